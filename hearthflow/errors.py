@@ -1,0 +1,55 @@
+"""The errors that a user can mend. The command line prints them without a traceback."""
+
+import difflib
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+
+
+class HearthflowError(Exception):
+    """Base of every error that hearthflow raises on purpose."""
+
+
+class SettingError(HearthflowError, ValueError):
+    """A pipeline, parameter, option or home file is wrong."""
+
+
+class LogError(HearthflowError):
+    """A log cannot be read at all. Single bad lines are rejected instead."""
+
+
+class OutputError(HearthflowError):
+    """The output cannot be written."""
+
+
+class OperatorError(HearthflowError):
+    """An operator failed while it ran."""
+
+
+class StateError(HearthflowError):
+    """State cannot be saved or restored."""
+
+
+def suggest(wrong: str, valid: Iterable[str]) -> str:
+    """The end of a message about an unknown name.
+
+    >>> suggest("evry", ["every", "how"])
+    "Did you mean 'every'?"
+    """
+    names = list(valid)
+    if nearest := difflib.get_close_matches(wrong.lower(), names, 1) or difflib.get_close_matches(wrong, names, 1):
+        return f"Did you mean {nearest[0]!r}?"
+    return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."
+
+
+def explain(error: BaseException) -> str:
+    """An error from users' code, with the last line of that code that ran."""
+    cause = str(error) if isinstance(error, HearthflowError) else f"{type(error).__name__}: {error}"
+    frames = traceback.extract_tb(error.__traceback__)
+    ours = (str(Path(__file__).parent / "_")[:-1], "<frozen")
+    theirs = [frame for frame in frames if not frame.filename.startswith(ours)]
+    if not theirs:
+        return cause
+    # The first outside frame is in the user's file; deeper ones in other files are libraries that it called.
+    own = [frame for frame in theirs if frame.filename == theirs[0].filename][-1]
+    return f"{cause}\n  at {own.filename}:{own.lineno}, in {own.name}\n    {own.line}"
