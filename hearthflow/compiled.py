@@ -20,8 +20,8 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A step of a kernel's inner loop, where a call would cost more than the work."""
-    return cast(Function, numba.njit(**_OPTIONS, forceinline=True)(function))
+    """A step of a kernel's inner loop. It counts no references, so it must not make or return an array."""
+    return cast(Function, numba.njit(**_OPTIONS, forceinline=True, _nrt=False)(function))
 
 
 def vectorised(function: Function) -> Function:

@@ -30,16 +30,17 @@ class StateError(HearthflowError):
     """State cannot be saved or restored."""
 
 
-def suggest(wrong: str, valid: Iterable[str]) -> str:
+def suggest(wrong: str, valid: Iterable[str], otherwise: str = "") -> str:
     """The end of a message about an unknown name.
 
     >>> suggest("evry", ["every", "how"])
     "Did you mean 'every'?"
     """
     names = list(valid)
-    if nearest := difflib.get_close_matches(wrong.lower(), names, 1) or difflib.get_close_matches(wrong, names, 1):
-        return f"Did you mean {nearest[0]!r}?"
-    return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."
+    by_lower = {name.lower(): name for name in names}
+    if nearest := difflib.get_close_matches(wrong.lower(), by_lower, 1):
+        return f"Did you mean {by_lower[nearest[0]]!r}?"
+    return otherwise or (f"Choose from: {', '.join(names)}." if names else "There are none to choose from.")
 
 
 def explain(error: BaseException) -> str:

@@ -1,0 +1,129 @@
+"""The engine: one pipeline, one home, one clock."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple, Self
+
+from hearthflow.engine import state
+from hearthflow.engine.batch import BATCH_ROWS, EMPTY, Batch, Origin
+from hearthflow.engine.event import Event
+from hearthflow.engine.home import Home
+from hearthflow.engine.operator import Operator
+from hearthflow.engine.pipeline import Part, Pipeline
+from hearthflow.engine.stages import Fork, OperatorStage, Piece, build, in_order
+from hearthflow.engine.times import BEFORE_ALL, NEVER
+from hearthflow.errors import HearthflowError, StateError
+
+
+class Step(NamedTuple):
+    """What went in and came out. Neither stream has anything before `clock` still to come."""
+
+    inputs: Batch
+    outputs: Batch
+    clock: int
+
+
+class Engine:
+    """Runs a copy of a pipeline on events that are given in time order.
+
+    >>> from hearthflow.operators import Debounce
+    >>> engine = Engine(Debounce(wait="5s"))
+    >>> engine.send("2024-01-01 10:00:00", "door", "open")
+    []
+    >>> engine = Engine.restore(Debounce(wait="5s"), engine.save())
+    >>> engine.advance("2024-01-01 10:01:00")
+    [Event(2024-01-01T10:00:05 door open)]
+    """
+
+    def __init__(self, pipeline: Part, home: Home | None = None) -> None:
+        self.home = home or Home()
+        self.clock = BEFORE_ALL
+        self._stateful: list[OperatorStage | Fork] = []
+        self._root = build(Pipeline(pipeline), self.home, self._stateful)
+
+    @property
+    def operators(self) -> list[Operator]:
+        """The running copies of the pipeline's operators, with their state."""
+        return [stage.operator for stage in self._stateful if isinstance(stage, OperatorStage)]
+
+    def send(
+        self, time: datetime | str, sensor: str, message: float | str | None, origin: Origin = Origin.DEVICE
+    ) -> list[Event]:
+        """Process one message, and return what the pipeline emits."""
+        return self._events(self.steps(self.home.batch(time, sensor, message, origin)))
+
+    def advance(self, time: datetime | str) -> list[Event]:
+        """Move the clock with no event, so that timers fire and windows close."""
+        time = datetime.fromisoformat(time) if isinstance(time, str) else time
+        return self._events(self.steps(EMPTY, self.home.zone.to_micros(time)))
+
+    def finish(self) -> list[Event]:
+        """End the stream, closing open windows."""
+        return self._events(self.last_steps())
+
+    def steps(self, batch: Batch, until: int = BEFORE_ALL) -> Iterator[Step]:
+        """Process a batch, and move the clock on to `until` if that is later than its last event."""
+        rows, sensors, messages = len(batch), self.home.sensors, self.home.messages
+        if self.clock == NEVER:
+            raise HearthflowError("This engine has finished or failed; start another, or restore one.")
+        if not in_order(batch.time, self.clock, NEVER):
+            raise HearthflowError("Events must reach the engine in time order; pass a feed through ReorderBuffer.")
+        start = 0
+        while start < rows:
+            # A kind may only change between batches, or earlier events would see it.
+            news = sensors.rows_without_news(batch, messages, start)
+            for first in range(start, news, BATCH_ROWS):
+                stop = min(first + BATCH_ROWS, news)
+                part = batch if stop - first == rows else batch.take(slice(first, stop))
+                yield from self._run(Piece(part, int(part.time[-1])))
+            if news < rows:
+                yield from self._move_to(int(batch.time[news]))
+                sensors.learn(batch, messages, news)
+            start = news
+        yield from self._move_to(until)
+
+    def last_steps(self) -> Iterator[Step]:
+        if self.clock not in (BEFORE_ALL, NEVER):
+            yield from self._run(Piece(EMPTY, self.clock, last=True))
+        self.clock = NEVER
+
+    def save(self) -> bytes:
+        """All state: the home, the clock, every operator and its timers."""
+        if self.clock == NEVER:
+            raise StateError("This engine has finished or failed, so it has no state to continue from.")
+        parts = {"engine": {"clock": self.clock, "home": self.home, "pipeline": self._outline()}}
+        for stage in self._stateful:
+            parts |= stage.save()
+        return state.dump(parts)
+
+    @classmethod
+    def restore(cls, pipeline: Part, saved: bytes) -> Self:
+        """Continue from `save`. Restore only state that you trust: that of a custom operator may be a pickle."""
+        parts = state.load(saved)
+        engine = cls(pipeline, parts["engine"]["home"])
+        if (outline := parts["engine"]["pipeline"]) != engine._outline():
+            raise StateError(f"The state was saved by another pipeline: {'; '.join(outline)}")
+        engine.clock = parts["engine"]["clock"]
+        for stage in engine._stateful:
+            stage.restore(parts)
+        return engine
+
+    def _outline(self) -> list[str]:
+        return [f"{stage.label} {stage.settings}" for stage in self._stateful if isinstance(stage, OperatorStage)] + [
+            stage.label for stage in self._stateful if isinstance(stage, Fork)
+        ]
+
+    def _move_to(self, time: int) -> Iterator[Step]:
+        if time > self.clock:
+            yield from self._run(Piece(EMPTY, time))
+
+    def _run(self, piece: Piece) -> Iterator[Step]:
+        inputs = piece.batch
+        self.clock = NEVER  # Stays so if an operator fails half-way, as the state is then no longer whole.
+        for outputs, clock, _ in self._root.run([piece]):
+            yield Step(inputs, outputs, clock)
+            inputs = EMPTY
+        self.clock = piece.clock
+
+    def _events(self, steps: Iterator[Step]) -> list[Event]:
+        return [event for step in steps if len(step.outputs) for event in self.home.events(step.outputs)]

@@ -1,0 +1,58 @@
+"""What is known of one home: the registries that give a batch's numbers their meaning."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import repeat
+
+import numpy as np
+
+from hearthflow.engine.batch import Batch, Origin
+from hearthflow.engine.event import NO_VALUE, Event
+from hearthflow.engine.messages import Messages
+from hearthflow.engine.sensors import Sensors
+from hearthflow.engine.state import Stateful
+from hearthflow.engine.times import micros
+from hearthflow.engine.zone import Zone, epoch_at
+
+_ORIGINS = list(Origin)
+
+
+class Home(Stateful):
+    """A home's sensors, their words and its local clock."""
+
+    def __init__(self, tz: str | None = None) -> None:
+        self.sensors = Sensors()
+        self.messages = Messages()
+        self.zone = Zone(tz)
+
+    def batch(
+        self, time: datetime | str, sensor: str, message: float | str | None, origin: Origin = Origin.DEVICE
+    ) -> Batch:
+        """One message as a batch of one."""
+        time = datetime.fromisoformat(time) if isinstance(time, str) else time
+        offset = time.utcoffset()
+        if offset is not None:
+            self.zone.note(time, micros(offset))
+        code, value = self.messages.read(message)
+        return Batch([self.zone.to_micros(time)], self.sensors.describe(sensor), value, code, origin)
+
+    def events(self, batch: Batch) -> Iterator[Event]:
+        sensors, codes, values = self.sensors, batch.sensor.tolist(), batch.value.tolist()
+        for row in np.isnan(batch.value).nonzero()[0].tolist():
+            values[row] = NO_VALUE
+        offsets = self.zone.offsets_at(batch.time).tolist() if self.zone.aware else None
+        # Built from C-level iterators alone: this is most of what an `on_event` operator costs.
+        fields = zip(
+            batch.time.tolist(),
+            map(sensors.names.__getitem__, codes),
+            values,
+            map(sensors.kinds.__getitem__, codes),
+            map(sensors.rooms.__getitem__, codes),
+            map(sensors.units.__getitem__, codes),
+            map(self.messages.texts.__getitem__, batch.message.tolist()),
+            map(_ORIGINS.__getitem__, batch.origin.tolist()),
+            repeat(None) if batch.vector is None else batch.vector,
+            repeat(epoch_at(None)) if offsets is None else map(epoch_at, offsets),
+            strict=False,
+        )
+        return map(tuple.__new__, repeat(Event), fields)

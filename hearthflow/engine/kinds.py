@@ -1,0 +1,140 @@
+"""A sensor's kind and room, from its type, its name and the messages that it has sent so far."""
+
+import re
+
+from hearthflow.engine.messages import Sent
+
+# What people trigger in a room. Predictions are scored at the changes of these.
+ACTIVITY = ("light", "motion", "door", "window", "binary")
+TWO_STATE = (*ACTIVITY, "cover", "person", "sun", "device", "automation")
+MEASURES = ("illuminance", "temperature", "humidity", "co2", "sound", "power", "battery", "number")
+KINDS = (*TWO_STATE, *MEASURES, "button", "text", "result", "unknown")
+
+CASAS = "casas"  # The type of a CASAS sensor whose line gives none.
+
+
+def _table(spellings: dict[str, str]) -> dict[str, str]:
+    return {word: kind for kind, words in spellings.items() for word in words.split()}
+
+
+_TYPES = _table({
+    "light": "light",
+    "motion": "motion motionarea",
+    "door": "door",
+    "illuminance": "lightsensor",
+    "temperature": "temperature thermostat",
+    "battery": "batterypercent batteryvoltage",
+    "button": "button",
+    "humidity": "humidity",
+    "co2": "co2",
+    "sound": "sound",
+})  # fmt: skip
+_CASAS_PREFIXES = _table({
+    "light": "L LL",
+    "motion": "M MA",
+    "door": "D",
+    "binary": "I",
+    "illuminance": "LS",
+    "temperature": "T",
+    "power": "P",
+    "battery": "BATP BATV",
+    "button": "BUTTON",
+})  # fmt: skip
+_DOMAINS = _table({
+    "light": "light switch",
+    "cover": "cover",
+    "person": "person device_tracker",
+    "sun": "sun",
+    "automation": "automation script",
+    "device": "camera media_player remote update fan humidifier siren",
+    "button": "button event scene",
+})  # fmt: skip
+# In both tables an earlier kind wins: "door_light_motion" is a motion sensor.
+_TWO_STATE_WORDS = _table({
+    "device": "phone charging battery connection connectivity tamper update",
+    "motion": "motion occupancy presence pir movement",
+    "light": "lamp lamps bulb dimmer light lights",
+    "cover": "cover blind blinds shade shutter curtain position",
+    "window": "window",
+    "door": "door contact gate",
+    "sun": "sun",
+})  # fmt: skip
+_MEASURE_WORDS = _table({
+    "battery": "battery",
+    "illuminance": "illuminance illumination lux lightlevel lightsensor",
+    "temperature": "temperature temp",
+    "humidity": "humidity",
+    "co2": "co2",
+    "sound": "sound noise",
+    "power": "power energy watts",
+})  # fmt: skip
+_ROOMS = re.compile(
+    r"\b(kitchen|bath ?room|bed ?room|living ?room|dining ?room|lounge|hall ?way|hall|corridor|office|study|"
+    r"work ?area|entry|entrance|garage|laundry|toilet|closet|basement|attic|porch)\b"
+)
+
+
+def guess_kind(name: str, sensor_type: str, sent: Sent) -> str:
+    """The kind of a sensor.
+
+    >>> guess_kind("KitchenLight", "", Sent.ON_OFF), guess_kind("KitchenLight", "", Sent.NUMBER)
+    ('light', 'illuminance')
+    """
+    return _stated_kind(name, sensor_type) or _kind_by_words(name, sensor_type == CASAS, sent)
+
+
+def guess_room(name: str) -> str | None:
+    """The room that a name mentions.
+
+    >>> guess_room("binary_sensor.living_room_pir")
+    'living_room'
+    """
+    found = _ROOMS.search(" ".join(_words(name)))
+    return found[1].replace(" ", "_") if found else None
+
+
+def _stated_kind(name: str, sensor_type: str) -> str | None:
+    if name.endswith(("/turn_on", "/chance", "/occupied")):
+        return "result"
+    casas_id = re.fullmatch(r"([A-Z]+)\d{2,3}", name.upper())
+    domain, dot, _ = name.lower().partition(".")
+    return (
+        _TYPES.get(sensor_type.lower().rpartition("-")[2])
+        or (_CASAS_PREFIXES.get(casas_id[1]) if casas_id else None)
+        or (_DOMAINS.get(domain) if dot else None)
+    )
+
+
+def _kind_by_words(name: str, casas: bool, sent: Sent) -> str:
+    words = _words(name)
+    words += [first + second for first, second in zip(words, words[1:], strict=False)]
+    two_state = next((kind for word, kind in _TWO_STATE_WORDS.items() if word in words), None)
+    measure = next((kind for word, kind in _MEASURE_WORDS.items() if word in words), None)
+    # Home Assistant's sensor domains only ever observe: a "light" there is a brightness.
+    observes = name.lower().startswith(("sensor.", "binary_sensor."))
+    if two_state == "light" and (observes or measure == "illuminance"):
+        two_state, measure = None, measure or "illuminance"
+
+    if sent & Sent.ON_OFF:
+        if casas:  # CASAS doors say OPEN and CLOSE, so "BedroomDoor ON" is motion in the doorway.
+            return "light" if two_state == "light" else "motion"
+        return two_state or "binary"
+    if sent & Sent.OPEN_CLOSED:
+        return two_state if two_state in ("cover", "window") else "door"
+    if sent & Sent.HOME_AWAY:
+        return "person"
+    if measure:
+        return measure
+    if two_state == "light":
+        is_lamp = not sent & Sent.NUMBER or not {"lamp", "lamps", "bulb", "dimmer"}.isdisjoint(words)
+        return "light" if is_lamp else "illuminance"
+    if sent & (Sent.NUMBER | Sent.HUNDRED):
+        return "number"
+    if sent & Sent.ZERO_ONE:
+        return two_state or ("number" if name.lower().startswith("sensor.") else "binary")
+    return "text" if sent else two_state or "unknown"
+
+
+def _words(name: str) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name).lower()
+    return re.findall(r"co2|[^\W\d_]+", spaced)

@@ -1,0 +1,99 @@
+"""The sensor registry."""
+
+import numpy as np
+
+from hearthflow.compiled import Array, grown, inlined, kernel
+from hearthflow.engine.batch import Batch
+from hearthflow.engine.kinds import ACTIVITY, TWO_STATE, guess_kind, guess_room
+from hearthflow.engine.messages import NUMBER, Messages, Sent
+from hearthflow.engine.state import Stateful
+from hearthflow.errors import LogError
+
+MAX_SENSORS = 100_000
+
+# The bits of `Sensors.roles`: what kernels need to know of a kind.
+IS_TWO_STATE, IS_ACTIVITY, IS_LIGHT, IS_ILLUMINANCE = 1, 2, 4, 8
+_ROLES = {IS_TWO_STATE: TWO_STATE, IS_ACTIVITY: ACTIVITY, IS_LIGHT: ("light",), IS_ILLUMINANCE: ("illuminance",)}
+_ZERO_ONE, _HUNDRED, _NUMBER = int(Sent.ZERO_ONE), int(Sent.HUNDRED), int(Sent.NUMBER)
+
+
+class Sensors(Stateful):
+    """Gives each sensor a code, which indexes `names`, `kinds`, `rooms`, `units` and `roles`.
+
+    Codes are handed out as a log is parsed, so their order and number mean nothing. A kind that nobody
+    has stated is revised as the sensor's messages pass through the engine.
+    """
+
+    def __init__(self) -> None:
+        self.names: list[str] = []
+        self.kinds: list[str] = []
+        self.rooms: list[str | None] = []
+        self.units: list[str | None] = []
+        self.roles = np.zeros(0, np.uint8)
+        self._codes: dict[str, int] = {}
+        self._types: list[str | None] = []
+        self._stated: list[bool] = []
+        self._sent = np.zeros(0, np.uint8)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def code(self, name: str, kind: str | None = None, room: str | None = None, unit: str | None = None) -> int:
+        """The sensor's code. The description counts only if the sensor is new."""
+        code = self._codes.get(name)
+        if code is None:
+            if not isinstance(name, str) or not name:
+                raise TypeError(f"a sensor's name must be text, not {name!r}")
+            code = len(self.names)
+            if code >= MAX_SENSORS:
+                raise LogError(f"More than {MAX_SENSORS:,} sensors, which is the limit; the last is {name!r}.")
+            self._codes[name] = code
+            self.names.append(name)
+            self.kinds.append(kind or "unknown")
+            self.rooms.append(room)
+            self.units.append(unit)
+            self._types.append(None)
+            self._stated.append(kind is not None)
+            self.roles, self._sent = grown(self.roles, code + 1), grown(self._sent, code + 1)
+            self._revise(code)
+        return code
+
+    def describe(self, name: str, sensor_type: str = "", room: str | None = None) -> int:
+        """The code of a sensor in a log. What its first line says fills in what nobody has stated."""
+        code = self.code(name)
+        if self._types[code] is None:
+            self._types[code] = sensor_type
+            self.rooms[code] = self.rooms[code] or room or guess_room(self.names[code])
+            self._revise(code)
+        return code
+
+    def alias(self, other_name: str, name: str) -> None:
+        self._codes[other_name] = self.code(name)
+
+    def rows_without_news(self, batch: Batch, messages: Messages, start: int) -> int:
+        """The first row from `start` whose message is of a sort that its sensor has not sent before."""
+        return _first_news(batch.sensor, batch.message, batch.value, messages.sorts, self._sent, start)
+
+    def learn(self, batch: Batch, messages: Messages, row: int) -> None:
+        code = batch.sensor[row]
+        self._sent[code] |= _sort(batch.message[row], batch.value[row], messages.sorts)
+        self._revise(code)
+
+    def _revise(self, code: int) -> None:
+        if not self._stated[code]:
+            self.kinds[code] = guess_kind(self.names[code], self._types[code] or "", Sent(int(self._sent[code])))
+        self.roles[code] = sum(role for role, kinds in _ROLES.items() if self.kinds[code] in kinds)
+
+
+@inlined
+def _sort(message: int, value: float, sorts: Array) -> int:
+    numeric = _ZERO_ONE if (value == 0) | (value == 1) else _HUNDRED if value == 100 else _NUMBER
+    return int(sorts[message]) | numeric * ((message == NUMBER) & (value == value))
+
+
+@kernel
+def _first_news(sensor: Array, message: Array, value: Array, sorts: Array, sent: Array, start: int) -> int:
+    for row in range(start, len(sensor)):
+        if _sort(message[row], value[row], sorts) & ~sent[sensor[row]]:
+            return row
+    return len(sensor)

@@ -1,0 +1,176 @@
+"""A pipeline at work: each stage turns a stream of pieces into another."""
+
+import copy
+import json
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from typing import NamedTuple
+
+import numpy as np
+
+from hearthflow.compiled import Array, kernel
+from hearthflow.engine.batch import EMPTY, Batch
+from hearthflow.engine.context import Context
+from hearthflow.engine.home import Home
+from hearthflow.engine.operator import Operator, parameters_of
+from hearthflow.engine.pipeline import Branch, Part
+from hearthflow.engine.state import Attributes
+from hearthflow.engine.times import BEFORE_ALL, NEVER
+from hearthflow.errors import OperatorError, SettingError, explain
+
+
+class Piece(NamedTuple):
+    """Some events, and the promise that none before `clock` will follow. The `last` ends a finished log."""
+
+    batch: Batch
+    clock: int
+    last: bool = False
+
+
+class OperatorStage:
+    """Runs one operator, holds it to the clock, and says where it failed."""
+
+    def __init__(self, operator: Operator, home: Home, number: int) -> None:
+        self.label = f"operator {number} ({type(operator).__name__})"
+        try:
+            self.operator = copy.deepcopy(operator)
+        except Exception as error:
+            raise SettingError(f"Cannot copy {self.label} for this run: {error}") from error
+        self.settings = json.dumps(parameters_of(operator), default=_as_setting, skipkeys=True)
+        self._ctx = Context(home)
+        self._floor = BEFORE_ALL
+
+    def run(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
+        for batch, clock, last in pieces:
+            self._ctx.clock = clock
+            try:
+                output = self.operator.on_batch(batch, self._ctx)
+                if not isinstance(output, Iterator):
+                    output = [output]
+                held = EMPTY  # The final output travels with the clock, which saves later stages a call.
+                for part in output:
+                    if len(held):
+                        yield Piece(held, self._floor)
+                    held = self._checked(part, clock)
+                if self._ctx.emitted:
+                    raise TypeError("on_batch returns its output; ctx.emit is for on_event, on_timer and on_finish")
+                self._floor = clock
+                yield Piece(held, clock)
+                if last:
+                    yield self._finish()
+            except Exception as error:
+                raise OperatorError(f"The {self.label} failed {self._place(batch, last)}: {explain(error)}") from error
+
+    def save(self) -> dict[str, Attributes]:
+        engine_side = {"settings": self.settings, "floor": self._floor, "timers": self._ctx.timers.pending()}
+        return {self.label: vars(self.operator), f"{self.label} stage": engine_side}
+
+    def restore(self, saved: dict[str, Attributes]) -> None:
+        self.operator.__dict__ = saved[self.label]
+        self._floor = saved[f"{self.label} stage"]["floor"]
+        for key, due in saved[f"{self.label} stage"]["timers"]:
+            self._ctx.timers.set(key, due)
+
+    def _finish(self) -> Piece:
+        closing = self.operator.on_finish(self._ctx)
+        output = Batch.concat([self._ctx.drain(), EMPTY if closing is None else closing])
+        return Piece(self._checked(output, NEVER), self._floor, last=True)
+
+    def _checked(self, output: Batch, clock: int) -> Batch:
+        if not isinstance(output, Batch):
+            raise TypeError(f"on_batch must return a Batch, not {type(output).__name__}")
+        if len(output):
+            home = self._ctx.home
+            if not in_order(output.time, self._floor, clock):
+                raise ValueError("its output is out of order, backdated, or ahead of the clock")
+            if not (_below(output.sensor, len(home.sensors)) and _below(output.message, len(home.messages))):
+                raise ValueError("its output holds a code that is not in ctx.home.sensors or ctx.home.messages")
+            self._floor = int(output.time[-1])
+        return output
+
+    def _place(self, batch: Batch, last: bool) -> str:
+        ctx = self._ctx
+        if ctx.timer is not None:
+            return f"at the timer {ctx.timer!r}, due {ctx.now.isoformat()}"
+        if ctx.event is not None:
+            return f"at {ctx.event}"
+        if len(batch):
+            return f"in the batch of {len(batch)} that starts with {next(ctx.home.events(batch.take(slice(1))))}"
+        return "at the end of the log" if last else f"as the clock moved to {ctx.now.isoformat()}"
+
+
+class Chain:
+    def __init__(self, stages: list["Stage"]) -> None:
+        self._stages = stages
+
+    def run(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
+        for stage in self._stages:
+            pieces = stage.run(pieces)
+        return iter(pieces)
+
+
+class Fork:
+    """Merges branches. Which events share a batch must not show, so an instant's order is by branch."""
+
+    def __init__(self, stages: list["Stage"], number: int) -> None:
+        self.label = f"branch {number}"
+        self._stages = stages
+        self._waiting = [EMPTY] * len(stages)
+
+    def run(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
+        for piece in pieces:
+            ready = []
+            for index, stage in enumerate(self._stages):
+                output = Batch.concat([self._waiting[index], *(part.batch for part in stage.run([piece]))])
+                goes_first = index == 0 or piece.last
+                cut = len(output) if goes_first else int(output.time.searchsorted(piece.clock))
+                ready.append(output.take(slice(cut)))
+                self._waiting[index] = output.take(slice(cut, None))
+            merged = Batch.concat(ready)
+            merged = merged.take(merged.time.argsort(kind="stable"))
+            yield Piece(merged, int(merged.time.max(initial=piece.clock)), piece.last)
+
+    def save(self) -> dict[str, Attributes]:
+        return {self.label: {"waiting": [batch if len(batch) else None for batch in self._waiting]}}
+
+    def restore(self, saved: dict[str, Attributes]) -> None:
+        self._waiting = [batch or EMPTY for batch in saved[self.label]["waiting"]]
+
+
+Stage = OperatorStage | Chain | Fork
+
+
+def build(part: Part, home: Home, stateful: list[OperatorStage | Fork]) -> Stage:
+    """The stage that runs a part. Every stage that has state is added to `stateful`."""
+    stage: OperatorStage | Fork
+    if isinstance(part, Operator):
+        stage = OperatorStage(part, home, 1 + sum(isinstance(other, OperatorStage) for other in stateful))
+    else:
+        stages = [build(inner, home, stateful) for inner in part.parts]
+        if not isinstance(part, Branch):
+            return Chain(stages)
+        stage = Fork(stages, 1 + sum(isinstance(other, Fork) for other in stateful))
+    stateful.append(stage)
+    return stage
+
+
+def _as_setting(value: object) -> object:
+    if isinstance(value, set | frozenset):
+        return sorted(map(repr, value))
+    return str(value) if isinstance(value, timedelta | np.generic) else type(value).__name__
+
+
+@kernel
+def in_order(times: Array, earliest: int, latest: int) -> bool:
+    backwards = len(times) > 0 and (times[0] < earliest or times[-1] > latest)
+    for row in range(1, len(times)):
+        backwards |= times[row] < times[row - 1]
+    return not backwards
+
+
+@kernel
+def _below(codes: Array, count: int) -> bool:
+    outside = False
+    for row in range(len(codes)):
+        outside |= (codes[row] < 0) | (codes[row] >= count)
+    return not outside

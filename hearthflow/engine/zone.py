@@ -1,0 +1,141 @@
+"""The home's local clock."""
+
+import zoneinfo
+from bisect import bisect_left
+from datetime import datetime, timedelta, timezone
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+
+from hearthflow.compiled import Array, inlined, kernel
+from hearthflow.engine.state import Stateful
+from hearthflow.engine.times import (
+    BEFORE_ALL,
+    DAY,
+    EPOCH,
+    FIRST_YEAR,
+    LAST_YEAR,
+    MICROSECOND,
+    MINUTE,
+    SECOND,
+    UTC_EPOCH,
+    WEEK,
+    micros,
+)
+from hearthflow.errors import SettingError, suggest
+
+
+class Zone(Stateful):
+    """The offset from UTC as a step function of event time: `offsets[i]` holds from `starts[i]`.
+
+    A named zone knows its clock changes ahead. Without a name, the offsets are those that the log's own
+    times carry. If they carry none the zone is not `aware`, and times are taken as written.
+    """
+
+    def __init__(self, name: str | None = None) -> None:
+        self.name = name
+        self.aware = name is not None
+        starts, offsets = _clock_changes(name) if name is not None else ([BEFORE_ALL], [0])
+        self.starts = np.array(starts, np.int64)
+        self.offsets = np.array(offsets, np.int64)
+
+    def follow(self, starts: Array, offsets: Array) -> None:
+        """Take the local clock from offsets that events carry, given in time order."""
+        if self.name is not None:
+            return
+        if not self.aware:
+            self.aware, self.offsets = True, offsets[:1].copy()
+        starts, offsets = np.r_[self.starts, starts], np.r_[self.offsets, offsets]
+        differs = np.r_[True, offsets[1:] != offsets[:-1]]
+        self.starts, self.offsets = starts[differs], offsets[differs]
+
+    def note(self, time: datetime, offset: int) -> None:
+        """`follow` for one event."""
+        if self.name is None and not (self.aware and offset == self.offsets[-1]):
+            self.follow(np.array([max(micros(time - UTC_EPOCH), self.starts[-1])]), np.array([offset]))
+
+    def offsets_at(self, times: Array) -> Array:
+        return self.offsets[np.searchsorted(self.starts, times, "right") - 1]
+
+    def to_datetime(self, time: int) -> datetime:
+        offset = int(offset_at(self.starts, self.offsets, time)) if self.aware else None
+        return epoch_at(offset) + time * MICROSECOND
+
+    def to_micros(self, time: datetime) -> int:
+        """Event time for a datetime. One without an offset is read on the local clock."""
+        if time.tzinfo is not None:
+            if not self.aware:
+                raise SettingError(f"{time} has a UTC offset, but the log's times have none. Give --tz.")
+            return micros(time - UTC_EPOCH)
+        written = micros(time - EPOCH)
+        return int(local_to_utc(self.starts, self.offsets, written, BEFORE_ALL)) if self.aware else written
+
+
+@cache
+def epoch_at(offset: int | None) -> datetime:
+    """The epoch at a fixed offset, so that adding a timedelta to a time adds real time at a clock change."""
+    return EPOCH if offset is None else UTC_EPOCH.astimezone(timezone(offset * MICROSECOND))
+
+
+@inlined
+def period_of(starts: Array, time: int) -> int:
+    """The index of the offset in force at `time`."""
+    low, high = 0, len(starts)
+    while high - low > 1:
+        middle = (low + high) >> 1
+        if starts[middle] <= time:
+            low = middle
+        else:
+            high = middle
+    return low
+
+
+@inlined
+def offset_at(starts: Array, offsets: Array, time: int) -> int:
+    return int(offsets[period_of(starts, time)])
+
+
+@kernel
+def local_to_utc(starts: Array, offsets: Array, written: int, previous: int) -> int:
+    """A local time as UTC. In the repeated hour it is the first pass, unless the row before was later."""
+    before = offset_at(starts, offsets, written - DAY)
+    after = offset_at(starts, offsets, written + DAY)
+    first, second = written - before, written - after
+    if before == after or offset_at(starts, offsets, second) != after:
+        return first
+    if offset_at(starts, offsets, first) != before:
+        return second
+    stepped_back = first + MINUTE < previous <= second + MINUTE
+    return second if stepped_back else first
+
+
+@cache
+def _clock_changes(name: str) -> tuple[list[int], list[int]]:
+    zone = _named(name)
+
+    def offset(time: int) -> int:
+        return micros(datetime.fromtimestamp(time // SECOND, zone).utcoffset() or timedelta())
+
+    def change_after(start: int) -> int:
+        old, seconds = offset(start), range(start, start + WEEK + 1, SECOND)
+        return seconds[bisect_left(seconds, True, key=lambda time: offset(time) != old)]
+
+    # zoneinfo does not list its changes, so look once a week and bisect.
+    first, last = (micros(datetime(year, 1, 1) - EPOCH) for year in (FIRST_YEAR, LAST_YEAR + 1))
+    weeks = [(time, offset(time)) for time in range(first, last, WEEK)]
+    changes = [change_after(time) for (time, old), (_, new) in pairwise(weeks) if old != new]
+    return [BEFORE_ALL, *changes], [offset(time) for time in (first, *changes)]
+
+
+def _named(name: str) -> zoneinfo.ZoneInfo:
+    try:
+        return zoneinfo.ZoneInfo(name)
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+        names = sorted(zoneinfo.available_timezones())
+    for known in names:
+        if known.lower() == name.lower():
+            return zoneinfo.ZoneInfo(known)
+    same_city = [known for known in names if known.lower().endswith(f"/{name.lower()}")]
+    hint = f"Did you mean {same_city[0]!r}?" if same_city else suggest(name, names, "Write one like Europe/Berlin.")
+    raise SettingError(f"Unknown time zone {name!r}. {hint}")

@@ -1,0 +1,75 @@
+"""CASAS logs. After the date and time, a line has one of:
+
+sensor message [annotation]
+area sensor message [activity]
+sensor room place message [type or activity]
+"""
+
+import csv
+import re
+from collections import Counter
+
+from hearthflow.engine.kinds import CASAS, guess_kind, guess_room
+from hearthflow.engine.messages import Sent, meaning, number_in
+from hearthflow.replay.layout import Layout
+from hearthflow.replay.text.split import BLANKS
+
+_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}")
+_CLOCK = re.compile(r"\d\d?:\d\d")
+_DAMAGED = re.compile(r"O|OF|(?!ONLINE$|OFFLINE$)(ON|OFF|OPEN|CLOSE).+|.(ON|OFF)|OPE?|CL(OS?)?", re.IGNORECASE)
+# By the place of the message after the time: the places of the sensor, the room and the type.
+_DIALECTS = {1: (0, None, None), 2: (1, 0, None), 3: (0, 1, 4)}
+
+
+def recognise(lines: list[str]) -> Layout | None:
+    """The layout that most lines fit. On a tie, blanks win, since some logs mix tabs and spaces."""
+    votes = Counter(
+        layout for separator in (BLANKS, "\t", ",", ";") for line in lines if (layout := _of_line(line, separator))
+    )
+    if not votes:
+        return None
+    separator, stamp_fields, message = votes.most_common(1)[0][0]
+    sensor, room, sensor_type = _DIALECTS[message]
+    return Layout(
+        format="casas",
+        separator=separator,
+        date=0,
+        clock=1 if stamp_fields == 2 else None,
+        sensor=stamp_fields + sensor,
+        message=stamp_fields + message,
+        fewest=stamp_fields + message + 1,
+        room=None if room is None else stamp_fields + room,
+        type=None if sensor_type is None else stamp_fields + sensor_type,
+        describe=_describe,
+        allows_text=_allows_text,
+        is_damaged=lambda word: bool(_DAMAGED.fullmatch(word)),
+    )
+
+
+def _of_line(line: str, separator: str) -> tuple[str, int, int] | None:
+    cells = line.split() if separator == BLANKS else next(csv.reader([line[:10_000]], delimiter=separator), [])
+    cells = [cell.strip() for cell in cells]
+    if len(cells) < 3 or not _DATE.match(cells[0]):
+        return None
+    stamp_fields = 1 if _CLOCK.search(cells[0]) else 2
+    if stamp_fields == 2 and not _CLOCK.match(cells[1]):
+        return None
+    if separator == BLANKS and "\t" in line and any(" " in cell.strip() for cell in line.split("\t")[stamp_fields:-1]):
+        return None  # A name with a space in it: only tabs separate.
+    rest = cells[stamp_fields:]
+    places = (place for place in _DIALECTS if place < len(rest) and _is_reading(rest[place]))
+    return next(((separator, stamp_fields, place) for place in places), None)
+
+
+def _is_reading(text: str) -> bool:
+    return number_in(text.replace(",", ".")) is not None or meaning(text)[2] not in (Sent.TEXT, Sent(0))
+
+
+def _describe(last_field: str, room: str) -> tuple[str, str | None]:
+    # Types are spelt like Control4-Motion. In annotated logs that field is an activity, which is never an input.
+    return last_field if "-" in last_field else CASAS, None if room.lower() in ("", "ignore") else room
+
+
+def _allows_text(name: str, sensor_type: str) -> bool:
+    kind = guess_kind(name, sensor_type, Sent(0))
+    return kind in ("button", "binary") or (kind == "unknown" and guess_room(name) is None)

@@ -1,0 +1,123 @@
+"""Sorts and merges rows by time, on bounded memory."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hearthflow.compiled import Array, kernel
+from hearthflow.engine.batch import BATCH_ROWS, Batch
+from hearthflow.engine.stages import in_order
+from hearthflow.engine.times import BEFORE_ALL, NEVER
+from hearthflow.replay.reader import Rows
+from hearthflow.spool import Spool
+
+_PAGE_ROWS = 512
+
+
+class Merger:
+    """Takes blocks of rows in any order, and gives them back by time. Rows of one instant keep their order.
+
+    Each block is sorted if it has to be, and stored. Reading goes page by page in the order of the pages'
+    first times, so that a row is final once it is older than the next page.
+    """
+
+    def __init__(self, spool: Spool) -> None:
+        self.duplicates = 0
+        self._spool = spool
+        self._page_times: list[Array] = []
+        self._last_times: list[int] = []
+        self._files: list[int] = []
+
+    @property
+    def rows(self) -> int:
+        return sum(self._spool.rows)
+
+    def add(self, rows: Rows, file: int) -> None:
+        rows.time.setflags(write=False)
+        if not in_order(rows.time, BEFORE_ALL, NEVER):
+            order = rows.time.argsort(kind="stable")
+            rows = Rows(*(column[order] for column in rows))
+        self._spool.write(rows)
+        self._page_times.append(rows.time[::_PAGE_ROWS].copy())
+        self._last_times.append(int(rows.time[-1]))
+        self._files.append(file)
+
+    def __iter__(self) -> Iterator[Batch]:
+        blocks = range(len(self._files))
+        if all(self._follows_on(block) for block in blocks[1:]):
+            return (Batch(*self._spool.read(block)) for block in blocks)
+        return self._merged()
+
+    def _follows_on(self, block: int) -> bool:
+        gap = self._page_times[block][0] - self._last_times[block - 1]
+        return bool(gap > 0 or (gap == 0 and self._files[block] == self._files[block - 1]))
+
+    def _merged(self) -> Iterator[Batch]:
+        times = np.concatenate(self._page_times)
+        order = times.argsort(kind="stable")
+        blocks = np.arange(len(self._files)).repeat([len(pages) for pages in self._page_times])[order]
+        times = np.r_[times[order], NEVER]
+        loaded = [0] * len(self._files)
+        waiting: list[list[Array]] = []
+        page = 0
+        while page < len(blocks):
+            # Load at least as much as is waiting, or sorting that again would come to dominate.
+            pages = (2 * BATCH_ROWS + sum(len(part[0]) for part in waiting)) // _PAGE_ROWS
+            wanted, counts = np.unique(blocks[page : page + pages], return_counts=True)
+            for block, count in zip(wanted.tolist(), counts.tolist(), strict=True):
+                start = loaded[block]
+                loaded[block] = stop = min(start + count * _PAGE_ROWS, self._spool.rows[block])
+                waiting.append([*self._spool.read(block, start, stop), np.full(stop - start, block, np.int32)])
+            page = min(page + pages, len(blocks))
+            columns = _sorted(waiting)
+            cut = columns[0].searchsorted(times[page])
+            waiting = [[column[cut:] for column in columns]]
+            yield self._without_overlap([column[:cut] for column in columns])
+
+    def _without_overlap(self, columns: list[Array]) -> Batch:
+        batch = Batch(*columns[:-1])
+        if self._files[0] == self._files[-1]:
+            return batch
+        again = _in_an_earlier_file(batch, np.array(self._files)[columns[-1]])
+        self.duplicates += int(again.sum())
+        return batch.take(~again) if again.any() else batch
+
+
+def _sorted(parts: list[list[Array]]) -> list[Array]:
+    columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
+    order = columns[0].argsort(kind="stable")
+    if _ties_out_of_order(columns[0], columns[-1], order):
+        order = np.lexsort((columns[-1], columns[0]))
+    return [column.take(order) for column in columns]
+
+
+@kernel
+def _ties_out_of_order(time: Array, block: Array, order: Array) -> bool:
+    for row in range(1, len(order)):
+        if time[order[row]] == time[order[row - 1]] and block[order[row]] < block[order[row - 1]]:
+            return True
+    return False
+
+
+def _in_an_earlier_file(batch: Batch, file: Array) -> Array:
+    """Exports overlap. A row counts as often as it stands in the one file that has it most often."""
+    again = np.zeros(len(batch), np.bool_)
+    shared_instants = batch.time[1:][(batch.time[1:] == batch.time[:-1]) & (file[1:] != file[:-1])]
+    rows = np.isin(batch.time, shared_instants).nonzero()[0]
+    keys = [batch.value[rows].view(np.int64), batch.message[rows], batch.sensor[rows], batch.time[rows]]
+    order = np.lexsort(keys)
+    differs = np.any([np.diff(key[order], prepend=-1) != 0 for key in keys], axis=0)
+    again[rows[order]] = _already_kept(differs, file[rows[order]])
+    return again
+
+
+@kernel
+def _already_kept(new_row: Array, file: Array) -> Array:
+    again = np.zeros(len(file), np.bool_)
+    kept = in_this_file = 0
+    for row in range(len(file)):
+        kept = 0 if new_row[row] else kept
+        in_this_file = 1 if new_row[row] or file[row] != file[row - 1] else in_this_file + 1
+        again[row] = in_this_file <= kept
+        kept = max(kept, in_this_file)
+    return again

@@ -1,0 +1,81 @@
+"""Turns fields into numbers or dictionary codes."""
+
+import numpy as np
+
+from hearthflow.compiled import Array, inlined, kernel
+from hearthflow.replay.text.split import byte
+
+_POWERS = 10.0 ** np.arange(16)
+_MINUS, _POINT, _ZERO = 45, 46, 48
+
+
+@inlined
+def digits(block: Array, at: int, end: int) -> tuple[int, int]:
+    """The integer that starts at `at`, and where it ends."""
+    number = 0
+    while at < end and 0 <= byte(block, at) - _ZERO <= 9:
+        number = number * 10 + byte(block, at) - _ZERO
+        at += 1
+    return number, at
+
+
+@kernel
+def plain_numbers(block: Array, spans: Array, lines: int) -> Array:
+    """Decimals of up to 15 digits, which one division gives exactly. Any other field is NaN."""
+    values = np.full(lines, np.nan)
+    for line in range(lines):
+        start, end = spans[0, line], spans[1, line]
+        negative = byte(block, start) == _MINUS
+        whole, at = digits(block, start + negative, end)
+        count, fraction, places = at - start - negative, 0, 0
+        if at < end and byte(block, at) == _POINT:
+            fraction, after = digits(block, at + 1, end)
+            places, at = after - at - 1, after
+        if at == end and 0 < count + places <= 15:
+            value = (whole * _POWERS[places] + fraction) / _POWERS[places]
+            values[line] = -value if negative else value
+    return values
+
+
+@kernel
+def dictionary(block: Array, spans: Array, wanted: Array) -> tuple[Array, Array]:
+    """A code for each wanted line's field, and the first line of each code. Other lines get the code -1."""
+    size = 64
+    while size < 2 * len(wanted):
+        size *= 2
+    table = np.full(size, -1, np.int32)
+    codes, firsts = np.full(len(wanted), -1, np.int32), np.empty(len(wanted), np.int32)
+    known = 0
+    for line in range(len(wanted)):
+        if not wanted[line]:
+            continue
+        start, end = spans[0, line], spans[1, line]
+        slot = _hash(block, start, end) & (size - 1)
+        while table[slot] >= 0:
+            first = firsts[table[slot]]
+            if _equal(block, start, end, spans[0, first], spans[1, first]):
+                break
+            slot = (slot + 1) & (size - 1)
+        if table[slot] < 0:
+            table[slot], firsts[known] = known, line
+            known += 1
+        codes[line] = table[slot]
+    return codes, firsts[:known]
+
+
+@inlined
+def _hash(block: Array, start: int, end: int) -> int:
+    mixed = 0
+    for at in range(start, end):
+        mixed = mixed * 131 + byte(block, at)
+    return (mixed * 0x2545F4914F6CDD1D) >> 36
+
+
+@inlined
+def _equal(block: Array, start: int, end: int, other_start: int, other_end: int) -> bool:
+    if end - start != other_end - other_start:
+        return False
+    differences = 0
+    for offset in range(end - start):
+        differences |= byte(block, start + offset) ^ byte(block, other_start + offset)
+    return differences == 0
