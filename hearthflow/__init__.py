@@ -1,0 +1,52 @@
+"""A streaming event engine for smart-home logs."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hearthflow.engine.batch import Batch as Batch
+    from hearthflow.engine.batch import Origin as Origin
+    from hearthflow.engine.context import Context as Context
+    from hearthflow.engine.engine import Engine as Engine
+    from hearthflow.engine.event import Event as Event
+    from hearthflow.engine.home import Home as Home
+    from hearthflow.engine.operator import Operator as Operator
+    from hearthflow.engine.pipeline import Branch as Branch
+    from hearthflow.engine.pipeline import Pipeline as Pipeline
+    from hearthflow.engine.reorder import ReorderBuffer as ReorderBuffer
+    from hearthflow.errors import HearthflowError as HearthflowError
+    from hearthflow.pipelines import load_pipeline as load_pipeline
+    from hearthflow.replay.replay import Replay as Replay
+    from hearthflow.replay.replay import Result as Result
+
+# Loaded on first use, so that `hearthflow --help` does not wait for NumPy and numba.
+_MODULES = {
+    "Batch": "engine.batch",
+    "Branch": "engine.pipeline",
+    "Context": "engine.context",
+    "Engine": "engine.engine",
+    "Event": "engine.event",
+    "HearthflowError": "errors",
+    "Home": "engine.home",
+    "Operator": "engine.operator",
+    "Origin": "engine.batch",
+    "Pipeline": "engine.pipeline",
+    "ReorderBuffer": "engine.reorder",
+    "Replay": "replay.replay",
+    "Result": "replay.replay",
+    "load_pipeline": "pipelines",
+}
+
+if not TYPE_CHECKING:
+    __all__ = list(_MODULES)
+
+    def __getattr__(name: str) -> object:
+        if name in ("datasets", "operators", "testing"):
+            return importlib.import_module(f"{__name__}.{name}")
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,6 +1,10 @@
 """How hearthflow compiles its kernels, and the array helpers that they all need."""
 
+import re
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -11,22 +15,38 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy"}
+_INLINE = {"forceinline": True, "_nrt": False}
+_OWN_IMPORT = re.compile(r"^from hearthflow\.([\w.]+) import", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, and keep the machine code on disk."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    return _compiled(function)
 
 
 def inlined(function: Function) -> Function:
     """A step of a kernel's inner loop. It counts no references, so it must not make or return an array."""
-    return cast(Function, numba.njit(**_OPTIONS, forceinline=True, _nrt=False)(function))
+    return _compiled(function, **_INLINE)
 
 
 def vectorised(function: Function) -> Function:
-    """A kernel whose sums may be regrouped for SIMD. NaN keeps its meaning."""
-    return cast(Function, numba.njit(**_OPTIONS, fastmath={"reassoc", "contract", "arcp", "nsz"})(function))
+    """An `inlined` step whose sums may be regrouped for SIMD. NaN keeps its meaning."""
+    return _compiled(function, **_INLINE, fastmath={"reassoc", "contract", "arcp", "nsz"})
+
+
+def _compiled(function: Function, **options: object) -> Function:
+    # numba notices a change in a kernel's own file only, and after an upgrade would run stale code from the
+    # files that it imports. The name is part of the cache's key.
+    function.__qualname__ += f"_{_checksum(function.__module__.partition('.')[2]):08x}"
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+
+
+@cache
+def _checksum(module: str) -> int:
+    """Of a module's source and that of all the modules of this package that it imports."""
+    path = Path(__file__).parent.joinpath(*module.split("."))
+    source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_text(encoding="utf-8")
+    return zlib.crc32(f"{source}{[_checksum(name) for name in _OWN_IMPORT.findall(source)]}".encode())
 
 
 def grown(array: Array, rows: int, fill: float = 0) -> Array:

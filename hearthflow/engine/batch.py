@@ -57,11 +57,12 @@ class Batch(Stateful):
     def __len__(self) -> int:
         return len(self.time)
 
-    def take(self, rows: slice | Array) -> "Batch":
-        """The rows that a slice, a mask or an array of indices selects."""
+    def take(self, rows: slice | Array, vector: Array | None = None) -> "Batch":
+        """The rows that a slice, a mask or an array of indices selects, with new vectors if given."""
         if not isinstance(rows, slice) and rows.dtype == bool:
             rows = rows.nonzero()[0]  # Found once, not once a column.
-        vector = None if self.vector is None else self.vector[rows]
+        if vector is None and self.vector is not None:
+            vector = self.vector[rows]
         return Batch(
             self.time[rows], self.sensor[rows], self.value[rows], self.message[rows], self.origin[rows], vector
         )

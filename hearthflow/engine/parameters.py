@@ -1,8 +1,10 @@
 """Typed parameters: a class's annotations, checked by pydantic, with errors that name the key."""
 
+import tomllib
 from collections.abc import Mapping
 from datetime import timedelta
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
@@ -34,6 +36,13 @@ def validated(owner: type, given: Mapping[str, Any], label: str) -> dict[str, An
         # A misspelt key also leaves the right one missing; the spelling is the cause.
         problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         raise SettingError(f"{label}: {_describe(problems[0], model)}") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise SettingError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
 
 
 def is_class_variable(hint: Any) -> bool:

@@ -58,6 +58,10 @@ class Sensors(Stateful):
             self._revise(code)
         return code
 
+    def find(self, name: str, otherwise: int) -> int:
+        """The sensor's code, without adding it."""
+        return self._codes.get(name, otherwise)
+
     def describe(self, name: str, sensor_type: str = "", room: str | None = None) -> int:
         """The code of a sensor in a log. What its first line says fills in what nobody has stated."""
         code = self.code(name)
@@ -66,6 +70,10 @@ class Sensors(Stateful):
             self.rooms[code] = self.rooms[code] or room or guess_room(self.names[code])
             self._revise(code)
         return code
+
+    def is_described(self, name: str) -> bool:
+        """Whether a log or a feed has named this sensor."""
+        return self._types[self._codes[name]] is not None
 
     def alias(self, other_name: str, name: str) -> None:
         self._codes[other_name] = self.code(name)

@@ -32,6 +32,11 @@ class LogFile:
         return "standard input" if self.path is None else str(self.path)
 
     @property
+    def stored(self) -> Path:
+        """Standard input may be a file too, which an output must not replace."""
+        return self.path or Path("/dev/stdin")
+
+    @property
     def size(self) -> int:
         return 0 if self.path is None else self.path.stat().st_size
 

@@ -22,7 +22,7 @@ class Log:
 
     def __init__(self, files: list[LogFile], home: Home, spool: Spool, advance: Callable[[int], None]) -> None:
         self.rejects = Rejects()
-        self.skipped: list[str] = []
+        self.notes: list[str] = []
         self.merger = Merger(spool)
         times: dict[LogFile, LocalTimes] = {}
         for number, file in enumerate(files):
@@ -31,13 +31,13 @@ class Log:
             except NotALogError as error:
                 if not file.in_folder:
                     raise
-                self.skipped.append(str(error))
+                self.notes.append(f"Skipped: {error}")
                 continue
             for rows in reader:
                 self.merger.add(rows, number)
             times[file] = reader.times
         if not times:
-            raise LogError("\n".join(["There is no log to read.", *self.skipped[:5]]))
+            raise LogError("\n".join(["There is no log to read.", *self.notes[:5]]))
         if self.rejects.count and not self.merger.rows:
             raise LogError(f"No line could be read. The first of {self.rejects.count:,}: {self.rejects.first[0]}")
         _set_local_clock(home, times)

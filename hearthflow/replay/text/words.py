@@ -65,10 +65,10 @@ def dictionary(block: Array, spans: Array, wanted: Array) -> tuple[Array, Array]
 
 @inlined
 def _hash(block: Array, start: int, end: int) -> int:
-    mixed = 0
+    mixed = np.uint64(0)
     for at in range(start, end):
-        mixed = mixed * 131 + byte(block, at)
-    return (mixed * 0x2545F4914F6CDD1D) >> 36
+        mixed = mixed * np.uint64(131) + np.uint64(byte(block, at))
+    return int(np.int64(mixed * np.uint64(0x2545F4914F6CDD1D) >> np.uint64(36)))
 
 
 @inlined

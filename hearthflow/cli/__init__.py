@@ -1,0 +1,41 @@
+"""The command line. Commands import what they need when they run, so that help comes at once."""
+
+import signal
+import sys
+from typing import Any
+
+import click
+
+from hearthflow.cli.demo import demo
+from hearthflow.cli.replay import replay
+from hearthflow.errors import HearthflowError, SettingError
+
+
+class _Commands(click.Group):
+    """Exit codes: 1 if the run failed, 2 for a wrong setting, 130 for Ctrl-C."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from hearthflow.cli.display import printable
+
+        # Stopping by signal must clean up as Ctrl-C does.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        try:
+            return super().invoke(ctx)
+        except HearthflowError as error:
+            click.echo(f"Error: {printable(str(error))}", err=True)
+            ctx.exit(2 if isinstance(error, SettingError) else 1)
+        except KeyboardInterrupt:
+            click.echo("Interrupted. No output file was written.", err=True)
+            ctx.exit(130)
+
+
+@click.group(cls=_Commands, commands=[demo, replay], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="hearthflow")
+def main() -> None:
+    """Stream smart-home logs through operators, and learn which light is about to be switched on.
+
+    \b
+    Examples:
+      hearthflow demo
+      hearthflow replay history.csv --tz Europe/Berlin --out chances.csv
+    """

@@ -1,0 +1,96 @@
+"""What the commands show to people."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from hearthflow.evaluation.lights import LightScore
+    from hearthflow.replay.replay import Progress
+    from hearthflow.replay.summary import Summary
+
+_REJECTS_SHOWN = 20
+
+
+def printable(text: str) -> str:
+    """A log's text must not reach the terminal as control codes."""
+    return "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text)
+
+
+def announce_compilation() -> None:
+    from hearthflow.compiled import on_first_compilation
+
+    message = "Compiling for this machine, which takes some seconds. Later runs use the cached code."
+    on_first_compilation(lambda: print(message, file=sys.stderr))
+
+
+@contextmanager
+def progress_bar() -> Iterator["Progress"]:
+    if not sys.stderr.isatty():
+        yield lambda phase, done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        tasks = {"reading": bar.add_task("Reading", total=None), "replaying": bar.add_task("Replaying", visible=False)}
+        yield lambda phase, done, total: bar.update(tasks[phase], completed=done, total=total or None, visible=True)
+
+
+def show_problems(summary: "Summary") -> None:
+    lines = [*summary.notes, *(f"Rejected {line}" for line in summary.rejected_lines[:_REJECTS_SHOWN])]
+    if summary.rejected > _REJECTS_SHOWN:
+        lines.append(f"... and {summary.rejected - _REJECTS_SHOWN:,} more rejected lines.")
+    for line in lines:
+        click.echo(printable(line), err=True)
+
+
+def show_summary(summary: "Summary", to_stderr: bool) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from hearthflow.evaluation.lights import ALARM_CHANCE, MIN_TURN_ONS
+
+    console = Console(stderr=to_stderr, markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:  # Keep a light on one line for grep.
+        console.width = 1000
+    duplicates = f", {summary.duplicates:,} already in another file" if summary.duplicates else ""
+    console.print(
+        f"{summary.events_in:,} events in, {summary.events_out:,} out, {summary.rejected:,} rejected{duplicates}, "
+        f"in {summary.seconds:.1f} s"
+    )
+    if not (summary.first_event and summary.last_event):
+        return
+    console.print(f"From {summary.first_event[:16]} to {summary.last_event[:16]}")
+    if not summary.lights:
+        console.print("No light was found. If a sensor is one, give it the kind 'light' in a home file (--home).")
+        return
+    scored = any(score.instants for score in summary.lights.values())
+    headings = ["Turn-ons", "Base rate", "AP", "Caught", "False alarms a day"] if scored else ["Turn-ons"]
+    columns = [Column("Light", overflow="fold"), *(Column(heading, justify="right") for heading in headings)]
+    table = Table(*columns, box=box.SIMPLE_HEAD)
+    for light, score in summary.lights.items():
+        table.add_row(printable(light), *_cells(score, few=score.turn_ons < MIN_TURN_ONS)[: len(headings)])
+    console.print(table)
+    if summary.mean_ap is not None:
+        console.print(f"Mean AP {summary.mean_ap:.3f}. Guessing scores the base rate, and perfect predictions 1.")
+    if scored:
+        console.print("Scored after each light's median turn-on, each chance before its label was learned.")
+        console.print(f"An alarm is a chance of {ALARM_CHANCE:.0%} or more of a turn-on within two minutes.")
+    if any(score.ap is not None and score.turn_ons < MIN_TURN_ONS for score in summary.lights.values()):
+        console.print(f"An AP in brackets rests on fewer than {MIN_TURN_ONS} turn-ons, and is not in the mean.")
+
+
+def _cells(score: "LightScore", few: bool) -> list[str]:
+    figures = [
+        (score.turn_ons, "{:,}"),
+        (score.base_rate, "{:.4f}"),
+        (score.ap, "({:.3f})" if few else "{:.3f}"),
+        (score.caught, "{:.0%}"),
+        (score.false_alarms_a_day, "{:.2f}"),
+    ]
+    return ["-" if figure is None else form.format(figure) for figure, form in figures]

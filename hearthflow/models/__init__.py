@@ -1,0 +1,1 @@
+"""Estimators: arrays in, arrays out. They know no event."""

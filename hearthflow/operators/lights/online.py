@@ -1,0 +1,145 @@
+"""The operator `online_lights`."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hearthflow.compiled import Array, grown, inlined, kernel
+from hearthflow.engine.batch import BATCH_ROWS, Batch
+from hearthflow.engine.changes import CHANGE, OFF, ON, by_machine, observe
+from hearthflow.engine.context import Context
+from hearthflow.engine.operator import Operator
+from hearthflow.engine.sensors import IS_LIGHT, IS_TWO_STATE, Sensors
+from hearthflow.errors import SettingError
+from hearthflow.models import online_logistic
+from hearthflow.models.online_logistic import NO_LABEL, OnlineLogistic, chance, encode, learn, look_at, padded
+from hearthflow.operators.lights import HORIZON, TURN_ON
+
+# Changes past this many within the horizon are predicted, but not learned from.
+MAX_WAITING = 1024
+
+# The delay queue, a ring: each example's time, features and labels so far, and the ring's start and length.
+Waiting = tuple[Array, Array, Array, Array]
+
+
+class OnlineLights(Operator):
+    """At each change of a two-state sensor, emit `LIGHT/turn_on` for every light that is off.
+
+    That is the chance of a turn-on within two minutes, from the vector that `home_features` attaches. Each
+    prediction waits those two minutes for its label, and is then learned. A turn-on by an automation or by
+    hearthflow is no label.
+
+    >>> from hearthflow import Pipeline
+    >>> from hearthflow.operators import HomeFeatures
+    >>> from hearthflow.testing import feed
+    >>> events = [("10:00", "light.hall", "off"), ("10:00", "pir", "off"), ("10:01", "pir", "on")]
+    >>> feed(Pipeline(HomeFeatures(), OnlineLights()), events)
+    [('10:01:00', 'light.hall/turn_on', 0.047426)]
+    """
+
+    def setup(self) -> None:
+        self._states = np.zeros(0, np.uint8)
+        self._is_target = np.zeros(0, np.bool_)
+        self._targets = np.zeros((0, 2), np.int32)  # Each light's code, and that of its result.
+        self._model = tuple(online_logistic.untrained())
+        self._waiting: Waiting = (
+            np.zeros(MAX_WAITING, np.int64),
+            np.zeros((MAX_WAITING + 1, 0), np.uint8),  # The extra row takes an example that cannot wait.
+            np.zeros((MAX_WAITING + 1, 0), np.int8),
+            np.zeros(2, np.int64),
+        )
+
+    def on_batch(self, batch: Batch, ctx: Context) -> Iterator[Batch]:
+        if not len(batch):
+            return
+        if batch.vector is None:
+            raise SettingError("it needs features: put home_features before it")
+        roles = ctx.home.sensors.roles
+        self._add_new_lights(batch, ctx.home.sensors)
+        model = self._make_room(batch.vector.shape[1], len(batch))
+        at_once = max(1, 4 * BATCH_ROWS // max(1, len(self._targets)))
+        for start in range(0, len(batch), at_once):
+            rows = range(start, min(start + at_once, len(batch)))
+            events = batch.time, batch.sensor, batch.value, batch.origin, batch.vector
+            yield Batch(*_predict(events, rows.start, rows.stop, roles, self._states, self._targets, self._waiting, model))
+
+    def _add_new_lights(self, batch: Batch, sensors: Sensors) -> None:
+        self._states, self._is_target = grown(self._states, len(sensors)), grown(self._is_target, len(sensors))
+        for light in _new_lights(batch.sensor, sensors.roles, self._is_target).tolist():
+            result = sensors.code(sensors.names[light] + TURN_ON, "result", sensors.rooms[light])
+            self._targets = np.vstack([self._targets, np.array([light, result], np.int32)])
+
+    def _make_room(self, features: int, rows: int) -> OnlineLogistic:
+        times, examples, labels, ring = self._waiting
+        model = online_logistic.with_room(OnlineLogistic(*self._model), len(self._targets), features, rows + int(ring[1]))
+        self._model = tuple(model)
+        examples = padded(examples, (len(examples), len(model.mean)))
+        self._waiting = times, examples, padded(labels, (len(labels), len(model.bias)), NO_LABEL), ring
+        return model
+
+
+@kernel
+def _new_lights(sensor: Array, roles: Array, is_target: Array) -> Array:
+    lights, count = np.empty(len(sensor), np.int32), 0
+    for code in sensor:
+        if roles[code] & IS_LIGHT and not is_target[code]:
+            is_target[code], lights[count] = True, code
+            count += 1
+    return lights[:count]
+
+
+@kernel
+def _predict(
+    events: tuple[Array, Array, Array, Array, Array],
+    start: int,
+    stop: int,
+    roles: Array,
+    states: Array,
+    targets: Array,
+    waiting: Waiting,
+    model: OnlineLogistic,
+) -> tuple[Array, Array, Array]:
+    time, sensor, value, origin, vector = events
+    asked_at, examples, labels, ring = waiting
+    room = (stop - start) * len(targets)
+    out_time, out_sensor, out_chance = np.empty(room, np.int64), np.empty(room, np.int32), np.empty(room)
+    count = 0
+    for row in range(start, stop):
+        code, now = sensor[row], time[row]
+        if not roles[code] & IS_TWO_STATE or observe(states, code, value[row], origin[row]) != CHANGE:
+            continue
+        _learn_what_is_due(waiting, now, model)
+        place = (ring[0] + ring[1]) % MAX_WAITING if ring[1] < MAX_WAITING else MAX_WAITING
+        encode(vector[row], examples[place])
+        look_at(model, examples[place])
+        count_before = count
+        for target in range(len(targets)):
+            light = targets[target, 0]
+            if light == code and states[light] == ON:
+                _label_turn_on(waiting, target, NO_LABEL if by_machine(origin[row]) else 1)
+            labels[place, target] = NO_LABEL
+            if states[light] == OFF and roles[light] & IS_LIGHT:
+                labels[place, target] = 0
+                out_time[count], out_sensor[count] = now, targets[target, 1]
+                out_chance[count] = np.rint(chance(model, target) * 1e6) / 1e6
+                count += 1
+        if count > count_before and place < MAX_WAITING:
+            asked_at[place] = now
+            ring[1] += 1
+    return out_time[:count], out_sensor[:count], out_chance[:count]
+
+
+@inlined
+def _learn_what_is_due(waiting: Waiting, now: int, model: OnlineLogistic) -> None:
+    asked_at, examples, labels, ring = waiting
+    while ring[1] and asked_at[ring[0]] + HORIZON < now:
+        learn(model, examples[ring[0]], labels[ring[0]])
+        ring[0], ring[1] = (ring[0] + 1) % MAX_WAITING, ring[1] - 1
+
+
+@inlined
+def _label_turn_on(waiting: Waiting, target: int, label: int) -> None:
+    _, _, labels, ring = waiting
+    for position in range(ring[0], ring[0] + ring[1]):
+        if labels[position % MAX_WAITING, target] == 0:
+            labels[position % MAX_WAITING, target] = label

@@ -1,0 +1,141 @@
+"""Pipelines from names, TOML files and Python files."""
+
+import hashlib
+import importlib.util
+import sys
+from collections.abc import Callable
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from hearthflow import operators as op
+from hearthflow.engine.operator import Operator
+from hearthflow.engine.parameters import read_toml, validated
+from hearthflow.engine.pipeline import Branch, Part, Pipeline
+from hearthflow.errors import SettingError, explain, suggest
+
+ENTRY_POINTS = "hearthflow.operators"
+
+
+def clean() -> Pipeline:
+    return Pipeline(op.Normalise(), op.DropRepeats())
+
+
+def lights_online() -> Pipeline:
+    return Pipeline(op.HomeFeatures(), op.OnlineLights())
+
+
+PIPELINES = {"clean": clean, "lights-online": lights_online, "lights": lights_online, "auto": lights_online}
+
+
+def load_pipeline(source: str | Path) -> Part:
+    """A pipeline from its name, a TOML file, or `file.py:name`.
+
+    >>> load_pipeline("clean")
+    Pipeline(Normalise(words={}), DropRepeats())
+    """
+    return Loader().load(str(source))
+
+
+class _TomlFile:
+    operator: list[dict[str, Any]]
+
+
+class _BranchTable:
+    branches: list[list[dict[str, Any]]]
+
+
+class Loader:
+    """Builds pipelines, and remembers the `files` that they came from."""
+
+    def __init__(self) -> None:
+        self.files: list[Path] = []
+        self._modules: dict[Path, ModuleType] = {}
+
+    def load(self, source: str) -> Part:
+        if not source.lower().endswith(".toml"):
+            return self._make(source, {}, Path())
+        path = Path(source).expanduser()
+        self.files.append(path)
+        return self._chain(validated(_TomlFile, read_toml(path), source)["operator"], path.parent, f"{path}, operator")
+
+    def _chain(self, tables: list[dict[str, Any]], folder: Path, label: str) -> Pipeline:
+        parts = []
+        for number, table in enumerate(tables, 1):
+            try:
+                parts.append(self._from_table(dict(table), folder))
+            except SettingError as error:
+                raise SettingError(f"{label} {number}: {error}") from error
+        return Pipeline(*parts)
+
+    def _from_table(self, table: dict[str, Any], folder: Path) -> Part:
+        use = table.pop("use", None)
+        if not isinstance(use, str):
+            keys = f"; it has {', '.join(map(repr, table))}" if table else ""
+            raise SettingError(f"the key 'use' must name an operator{keys}.")
+        if use != "branch":
+            return self._make(use, table, folder)
+        branches = validated(_BranchTable, table, "branch")["branches"]
+        return Branch(*(self._chain(own, folder, f"branch {n}, operator") for n, own in enumerate(branches, 1)))
+
+    def _make(self, name: str, parameters: dict[str, Any], folder: Path) -> Part:
+        found = self._from_file(name, folder) if ".py:" in name or name.endswith(".py") else _by_name(name)
+        if parameters and (isinstance(found, Part) or name in PIPELINES):
+            raise SettingError(f"{name} takes no parameters, but has the key {next(iter(parameters))!r}.")
+        part = _run_users_code(lambda: found(**parameters), f"Cannot make {name}") if callable(found) else found
+        if not isinstance(part, Part):
+            raise SettingError(f"{name} is not a pipeline or an operator, but a {type(part).__name__}.")
+        return part
+
+    def _from_file(self, source: str, folder: Path) -> Any:
+        file, _, name = source.rpartition(":") if ".py:" in source else (source, "", "")
+        path = (folder / Path(file).expanduser()).resolve()
+        if not path.is_file():
+            raise SettingError(f"There is no file {path}.")
+        if path not in self._modules:
+            self.files.append(path)
+            self._modules[path] = _run_users_code(lambda: _import(path), f"Cannot load {file}")
+        names = vars(self._modules[path])
+        if name not in names:
+            usable = [key for key, value in names.items() if _is_usable(value, self._modules[path])]
+            problem = f"{file} has no {name!r}." if name else f"Name what to use, as in {file}:NAME."
+            raise SettingError(f"{problem} {suggest(name, usable)}")
+        return names[name]
+
+
+def _by_name(name: str) -> Any:
+    built_in = {**PIPELINES, **op.OPERATORS}
+    if name in built_in:
+        return built_in[name]
+    installed = entry_points(group=ENTRY_POINTS)
+    if name in installed.names:
+        return _run_users_code(installed[name].load, f"Cannot load the installed operator {name}")
+    raise SettingError(f"Unknown pipeline or operator {name!r}. {suggest(name, [*built_in, *installed.names])}")
+
+
+def _is_usable(value: object, module: ModuleType) -> bool:
+    own = getattr(value, "__module__", None) == module.__name__
+    return isinstance(value, Part) or (own and callable(value) and (not isinstance(value, type) or issubclass(value, Operator)))
+
+
+def _import(path: Path) -> ModuleType:
+    # Named by its path, so that it shadows no library and saved state finds its classes again.
+    name = f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec is not None
+    assert spec.loader is not None
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    if str(path.parent) not in sys.path:  # It may import its neighbours, as a script can.
+        sys.path.append(str(path.parent))
+    spec.loader.exec_module(module)
+    return module
+
+
+def _run_users_code(action: Callable[[], Any], failure: str) -> Any:
+    try:
+        return action()
+    except SettingError as error:
+        raise SettingError(explain(error)) from error
+    except Exception as error:
+        raise SettingError(f"{failure}: {explain(error)}") from error

@@ -1,0 +1,48 @@
+"""The home file, which corrects what hearthflow guesses about sensors."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from hearthflow.engine.home import Home
+from hearthflow.engine.kinds import KINDS
+from hearthflow.engine.parameters import read_toml, validated
+from hearthflow.errors import SettingError, suggest
+
+
+class _File:
+    sensors: dict[str, dict[str, Any]] = {}
+
+
+class _Sensor:
+    kind: Literal[KINDS] | None = None  # type: ignore[valid-type]
+    room: str | None = None
+    unit: str | None = None
+    aliases: list[str] = []
+
+
+def apply_home_file(path: Path, home: Home) -> list[str]:
+    """State the file's facts before any log is read. Returns the names of its sensors."""
+    sensors = validated(_File, read_toml(path), str(path))["sensors"]
+    owners = {name: name for name in sensors}
+    for name, given in sensors.items():
+        if not name:
+            raise SettingError(f"{path}: a sensor's name is empty.")
+        nested = any(isinstance(value, dict) for value in given.values())
+        label = f"{path}, sensor {name!r}" + ' (put a name with a dot in quotes: [sensors."light.hall"])' * nested
+        own = validated(_Sensor, given, label)
+        home.sensors.code(name, own["kind"], own["room"], own["unit"])
+        for alias in own["aliases"]:
+            if owners.setdefault(alias, name) != name:
+                raise SettingError(f"{label}: the alias {alias!r} already names the sensor {owners[alias]!r}.")
+            home.sensors.alias(alias, name)
+    return list(sensors)
+
+
+def unused_entries(names: list[str], home: Home) -> list[str]:
+    """A note for each sensor of the home file that the log lacks, as its name may be misspelt."""
+    in_log = list(filter(home.sensors.is_described, home.sensors.names))
+    return [
+        f"The home file's sensor {name!r} is not in the log. {suggest(name, in_log, ' ')}".strip()
+        for name in names
+        if not home.sensors.is_described(name)
+    ]

@@ -1,0 +1,163 @@
+"""Replays finished logs through a pipeline."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import date, datetime
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from hearthflow.engine.batch import Batch
+from hearthflow.engine.engine import Engine, Step
+from hearthflow.engine.event import Event
+from hearthflow.engine.home import Home
+from hearthflow.engine.operator import Operator
+from hearthflow.engine.pipeline import Part
+from hearthflow.engine.times import BEFORE_ALL, NEVER
+from hearthflow.errors import HearthflowError, SettingError
+from hearthflow.pipelines import Loader
+from hearthflow.replay.files import find_files
+from hearthflow.replay.home_file import apply_home_file, unused_entries
+from hearthflow.replay.log import Log
+from hearthflow.replay.pacing import paced, within
+from hearthflow.replay.summary import Summary, Tally
+from hearthflow.spool import Spool
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Progress = Callable[[Literal["reading", "replaying"], int, int], None]
+PathName = str | PathLike[str]
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """A replay's summary and output, and its operators in their final state."""
+
+    summary: Summary
+    home: Home
+    operators: list[Operator]
+    _outputs: list[Batch] | None
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """The columns time, sensor, value and message."""
+        from hearthflow.replay.sinks.columns import table
+
+        frame: pd.DataFrame = table(Batch.concat(self._kept()), self.home).to_pandas()
+        return frame.astype({"sensor": "str", "message": "str"})
+
+    def events(self) -> Iterator[Event]:
+        return (event for batch in self._kept() for event in self.home.events(batch))
+
+    def __repr__(self) -> str:
+        summary = self.summary
+        return f"Result({summary.events_in:,} events in, {summary.events_out:,} out, {summary.rejected:,} rejected)"
+
+    def _kept(self) -> list[Batch]:
+        if self._outputs is None:
+            raise HearthflowError("This run did not keep its output in memory. Run it with keep=True.")
+        return self._outputs
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a replay. No output file has been written; `summary` covers what had run."""
+
+    def __init__(self, summary: Summary) -> None:
+        self.summary = summary
+
+
+class Replay:
+    """One home's history: files, folders or `-`, merged by time.
+
+    `tz` is the home's zone and `home` a home file. Only events from `start` and before `until` are replayed,
+    at `speed` times real time, or as fast as possible.
+    """
+
+    def __init__(
+        self,
+        *logs: PathName | list[PathName],
+        tz: str | None = None,
+        home: PathName | None = None,
+        start: datetime | date | str | None = None,
+        until: datetime | date | str | None = None,
+        speed: float | None = None,
+    ) -> None:
+        if speed is not None and not speed > 0:
+            raise SettingError(f"The speed must be above 0, not {speed}.")
+        self._files = find_files(one for log in logs for one in (log if isinstance(log, list) else [log]))
+        self._tz, self._speed = tz, speed
+        self._home_file = None if home is None else Path(home)
+        self._start, self._until = _moment(start), _moment(until)
+
+    def run(
+        self,
+        pipeline: Part | PathName = "auto",
+        out: PathName | None = None,
+        *,
+        keep: bool | None = None,
+        progress: Progress = lambda phase, done, total: None,
+    ) -> Result:
+        """Run a pipeline, given as itself, by name, as a TOML file or as `file.py:name`.
+
+        The output goes to the file `out` or, without one, is kept in the result; `keep` overrides that.
+        """
+        began, home = time.perf_counter(), Home(self._tz)
+        described = apply_home_file(self._home_file, home) if self._home_file else []
+        loader = Loader()
+        engine = Engine(pipeline if isinstance(pipeline, Part) else loader.load(str(pipeline)), home)
+        kept: list[Batch] | None = [] if keep or (keep is None and out is None) else None
+        with ExitStack() as stack:
+            sink = None
+            if out is not None:
+                from hearthflow.replay.sinks import open_sink
+
+                inputs = [*(file.stored for file in self._files), self._home_file, *loader.files]
+                sink = stack.enter_context(open_sink(out, home, [path for path in inputs if path and path.exists()]))
+            log = self._read(home, stack.enter_context(Spool()), progress)
+            notes = [*log.notes, *unused_entries(described, home)]
+            tally = Tally(log, home, stack.enter_context(Spool()), notes, began)
+            try:
+                for step in self._steps(log, engine):
+                    tally.count(step)
+                    if kept is not None and len(step.outputs):
+                        kept.append(step.outputs.replace(vector=None))
+                    if sink is not None:
+                        sink.add(step.outputs)
+                        if self._speed and out == "-":
+                            sink.flush()
+                    progress("replaying", tally.events_in, log.merger.rows)
+            except KeyboardInterrupt:
+                raise Interrupted(tally.summary(interrupted=True)) from None
+            summary = tally.summary(interrupted=False)
+        return Result(summary, home, engine.operators, kept)
+
+    def _read(self, home: Home, spool: Spool, progress: Progress) -> Log:
+        done, total = 0, sum(file.size for file in self._files)
+
+        def advance(count: int) -> None:
+            nonlocal done
+            done += count
+            progress("reading", done, total)
+
+        return Log(self._files, home, spool, advance)
+
+    def _steps(self, log: Log, engine: Engine) -> Iterator[Step]:
+        zone = engine.home.zone
+        start = BEFORE_ALL if self._start is None or not log.merger.rows else zone.to_micros(self._start)
+        until = NEVER if self._until is None or not log.merger.rows else zone.to_micros(self._until)
+        if start >= until:
+            raise SettingError(f"The span is empty: its start, {self._start}, is not before its end, {self._until}.")
+        pieces = within(log, start, until)
+        for batch, clock, _ in paced(pieces, self._speed) if self._speed and self._speed < math.inf else pieces:
+            yield from engine.steps(batch, clock)
+        yield from engine.last_steps()
+
+
+def _moment(given: datetime | date | str | None) -> datetime | None:
+    try:
+        return None if given is None else datetime.fromisoformat(str(given).strip())
+    except ValueError:
+        raise SettingError(f"{given!r} is not a time; write one like 2024-01-31 or 2024-01-31T18:30.") from None

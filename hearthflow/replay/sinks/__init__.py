@@ -1,0 +1,117 @@
+"""Writes a pipeline's output. The file's ending chooses the format."""
+
+import os
+import secrets
+import stat
+import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Protocol
+
+from hearthflow.engine.batch import Batch
+from hearthflow.engine.home import Home
+from hearthflow.errors import OutputError, suggest
+from hearthflow.replay.sinks.parquet import ParquetWriter
+from hearthflow.replay.sinks.text import CsvWriter, JsonLinesWriter
+
+_ROWS_PER_WRITE = 1 << 17
+
+
+class Writer(Protocol):
+    def write(self, batch: Batch) -> None: ...
+    def close(self) -> None: ...
+
+
+WRITERS = {".csv": CsvWriter, ".jsonl": JsonLinesWriter, ".parquet": ParquetWriter}
+
+
+class Sink:
+    """Gathers batches, and writes them on another thread while the pipeline goes on."""
+
+    def __init__(self, writer: Writer, name: str, pool: ThreadPoolExecutor) -> None:
+        self._writer, self._name, self._pool = writer, name, pool
+        self._gathered: list[Batch] = []
+        self._rows = 0
+        self._writing: Future[None] | None = None
+
+    def add(self, batch: Batch) -> None:
+        if len(batch):
+            self._gathered.append(batch if batch.vector is None else batch.replace(vector=None))
+            self._rows += len(batch)
+        if self._rows >= _ROWS_PER_WRITE or len(self._gathered) >= 1000:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._gathered:
+            batch, self._gathered, self._rows = Batch.concat(self._gathered), [], 0
+            self.wait()
+            self._writing = self._pool.submit(self._writer.write, batch)
+
+    def wait(self) -> None:
+        if self._writing is not None:
+            with _writing_to(self._name):
+                self._writing.result()
+
+
+@contextmanager
+def open_sink(out: str | os.PathLike[str], home: Home, inputs: Sequence[Path]) -> Iterator[Sink]:
+    """A sink for a file, or for `-`, which is CSV on standard output. The file appears only on success."""
+    name, ending = str(out), ".csv" if out == "-" else Path(out).suffix.lower()
+    if ending not in WRITERS:
+        raise OutputError(f"Cannot tell the format of {name} from its ending. {suggest(ending, WRITERS)}")
+    with _standard_output() if out == "-" else _whole_or_not_at_all(Path(out).expanduser(), inputs) as file:
+        writer: Writer = WRITERS[ending](file, home)
+        try:
+            with ThreadPoolExecutor(1) as pool:
+                sink = Sink(writer, name, pool)
+                yield sink
+                sink.flush()
+                sink.wait()
+        except BaseException:
+            with suppress(OSError):  # The first error is the cause.
+                writer.close()
+            raise
+        with _writing_to(name):
+            writer.close()
+
+
+@contextmanager
+def _standard_output() -> Iterator[IO[bytes]]:
+    yield sys.stdout.buffer
+
+
+@contextmanager
+def _whole_or_not_at_all(path: Path, inputs: Sequence[Path]) -> Iterator[IO[bytes]]:
+    target = path.resolve()
+    if target.exists():
+        if any(map(target.samefile, inputs)):
+            raise OutputError(f"{path} is an input of this run, and will not be overwritten.")
+        if not target.is_file():
+            raise OutputError(f"Cannot write {path}: it exists and is not a file.")
+    partial = target.with_name(f".hearthflow-{secrets.token_hex(4)}.partial")
+    with _writing_to(str(path)):
+        file = partial.open("xb")
+    try:
+        if target.exists():  # A private file stays private.
+            partial.chmod(stat.S_IMODE(target.stat().st_mode))
+        yield file
+        with _writing_to(str(path)):
+            file.flush()
+            os.fsync(file.fileno())
+            partial.replace(target)
+    finally:
+        with suppress(OSError):
+            file.close()
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _writing_to(name: str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise OutputError(f"Cannot write {name}: {error.strerror or error}.") from error

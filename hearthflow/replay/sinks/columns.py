@@ -1,0 +1,67 @@
+"""A batch as Arrow columns."""
+
+from collections.abc import Callable
+from itertools import accumulate
+
+import numpy as np
+import pyarrow as pa
+
+from hearthflow.compiled import Array
+from hearthflow.engine.batch import Batch
+from hearthflow.engine.home import Home
+from hearthflow.engine.messages import NUMBER
+from hearthflow.engine.times import MINUTE
+from hearthflow.engine.zone import Zone
+
+
+def arrow(values: Array, arrow_type: pa.DataType, valid: Array | None = None) -> pa.Array:
+    """Share the memory. Unlike `pa.array`, this does not import pandas, which takes longer than a small log."""
+    bits = None if valid is None or valid.all() else pa.py_buffer(np.packbits(valid, bitorder="little"))
+    return pa.Array.from_buffers(arrow_type, len(values), [bits, pa.py_buffer(values)])
+
+
+def strings(ends: Array, text: Array | bytes) -> pa.Array:
+    return pa.LargeStringArray.from_buffers(len(ends) - 1, pa.py_buffer(ends), pa.py_buffer(text))
+
+
+def texts(items: list[str]) -> pa.Array:
+    encoded = [item.encode(errors="backslashreplace") for item in items]
+    return strings(np.array([0, *accumulate(map(len, encoded))], np.int64), b"".join(encoded))
+
+
+def dictionary(codes: Array, names: list[str], spell: Callable[[str], str] = str) -> tuple[Array, pa.Array]:
+    """New codes, and the names in use: a registry also lists sensors that this output never mentions."""
+    used = np.zeros(len(names), np.bool_)
+    used[codes] = True
+    renumbered = used.cumsum(dtype=np.int32) - 1
+    return renumbered.take(codes), texts([spell(names[code]) for code in used.nonzero()[0].tolist()])
+
+
+def words_without_value(batch: Batch) -> Array:
+    """The output's `message` column holds a word only where `value` cannot say it."""
+    return batch.message * np.isnan(batch.value)
+
+
+def table(batch: Batch, home: Home) -> pa.Table:
+    sensor, names = dictionary(batch.sensor, home.sensors.names)
+    message = words_without_value(batch)
+    has_word = message != NUMBER
+    word = np.zeros(len(batch), np.int32)
+    word[has_word], words = dictionary(message[has_word], home.messages.texts)
+    columns = {
+        "time": arrow(batch.time, pa.timestamp("us", _zone_name(home.zone))),
+        "sensor": pa.DictionaryArray.from_arrays(arrow(sensor, pa.int32()), names, safe=False),
+        "value": arrow(batch.value, pa.float64(), ~np.isnan(batch.value)),
+        "message": pa.DictionaryArray.from_arrays(arrow(word, pa.int32(), has_word), words, safe=False),
+    }
+    return pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+def _zone_name(zone: Zone) -> str | None:
+    """A typed column has one zone, so a log whose own offset changes is given in UTC."""
+    if zone.name is not None or not zone.aware:
+        return zone.name
+    if len(zone.offsets) > 1 or zone.offsets[0] == 0:
+        return "UTC"
+    hours, minutes = divmod(abs(int(zone.offsets[0])) // MINUTE, 60)
+    return f"{'-' if zone.offsets[0] < 0 else '+'}{hours:02}:{minutes:02}"

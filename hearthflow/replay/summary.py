@@ -1,0 +1,78 @@
+"""What a replay did."""
+
+import time
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from hearthflow.engine.engine import Step
+from hearthflow.engine.home import Home
+from hearthflow.evaluation.lights import LightScore, LightScorer, mean_ap
+from hearthflow.replay.log import Log
+from hearthflow.replay.rejects import Rejected
+from hearthflow.spool import Spool
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`duplicates` are rows that an earlier file also held; they are not among `events_in`."""
+
+    events_in: int
+    events_out: int
+    rejected: int
+    duplicates: int
+    first_event: str | None
+    last_event: str | None
+    seconds: float
+    interrupted: bool
+    lights: dict[str, LightScore]
+    rejected_lines: list[Rejected]
+    notes: list[str]
+
+    @property
+    def turn_ons(self) -> dict[str, int]:
+        return {light: score.turn_ons for light, score in self.lights.items()}
+
+    @property
+    def mean_ap(self) -> float | None:
+        return mean_ap(self.lights)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"turn_ons": self.turn_ons, "mean_ap": self.mean_ap}
+
+
+class Tally:
+    """Builds the summary while a replay runs."""
+
+    def __init__(self, log: Log, home: Home, spool: Spool, notes: list[str], began: float) -> None:
+        self.events_in = self._events_out = 0
+        self._log, self._zone, self._notes, self._began = log, home.zone, notes, began
+        self._scorer = LightScorer(home, spool)
+        self._first: int | None = None
+        self._last: int | None = None
+
+    def count(self, step: Step) -> None:
+        self._scorer.watch(step)
+        self._events_out += len(step.outputs)
+        if len(step.inputs):
+            self.events_in += len(step.inputs)
+            self._first = int(step.inputs.time[0]) if self._first is None else self._first
+            self._last = int(step.inputs.time[-1])
+
+    def summary(self, interrupted: bool) -> Summary:
+        first, last = (
+            None if moment is None else self._zone.to_datetime(moment).isoformat()
+            for moment in (self._first, self._last)
+        )
+        return Summary(
+            events_in=self.events_in,
+            events_out=self._events_out,
+            rejected=self._log.rejects.count,
+            duplicates=self._log.merger.duplicates,
+            first_event=first,
+            last_event=last,
+            lights=self._scorer.scores(self._last or 0),
+            seconds=time.perf_counter() - self._began,
+            interrupted=interrupted,
+            rejected_lines=self._log.rejects.first,
+            notes=self._notes,
+        )
