@@ -10,6 +10,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -35,10 +37,23 @@ def vectorised(function: Function) -> Function:
 
 
 def _compiled(function: Function, **options: object) -> Function:
-    # numba notices a change in a kernel's own file only, and after an upgrade would run stale code from the
-    # files that it imports. The name is part of the cache's key.
-    function.__qualname__ += f"_{_checksum(function.__module__.partition('.')[2]):08x}"
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """numba's cache with two changes. They use its internals, which is why pyproject.toml caps its version."""
+
+    def _index_key(self, signature: object, codegen: object) -> object:
+        # numba watches only a kernel's own file, so after an upgrade it would run stale code from the others.
+        return super()._index_key(signature, codegen), _checksum(self._py_func.__module__.partition(".")[2])
+
+    def load_overload(self, signature: object, context: object) -> object:
+        # numba would first import its whole compiler and SciPy, which takes as long as the rest of a short run.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 @cache

@@ -30,7 +30,7 @@ class StateError(HearthflowError):
     """State cannot be saved or restored."""
 
 
-def suggest(wrong: str, valid: Iterable[str], otherwise: str = "") -> str:
+def suggest(wrong: str, valid: Iterable[str], otherwise: str | None = None) -> str:
     """The end of a message about an unknown name.
 
     >>> suggest("evry", ["every", "how"])
@@ -40,7 +40,9 @@ def suggest(wrong: str, valid: Iterable[str], otherwise: str = "") -> str:
     by_lower = {name.lower(): name for name in names}
     if nearest := difflib.get_close_matches(wrong.lower(), by_lower, 1):
         return f"Did you mean {by_lower[nearest[0]]!r}?"
-    return otherwise or (f"Choose from: {', '.join(names)}." if names else "There are none to choose from.")
+    if otherwise is not None:
+        return otherwise
+    return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."
 
 
 def explain(error: BaseException) -> str:

@@ -72,8 +72,8 @@ class Loader:
     def _from_table(self, table: dict[str, Any], folder: Path) -> Part:
         use = table.pop("use", None)
         if not isinstance(use, str):
-            keys = f"; it has {', '.join(map(repr, table))}" if table else ""
-            raise SettingError(f"the key 'use' must name an operator{keys}.")
+            misspelt = [f"unknown key {key!r}. {hint}" for key in table if (hint := suggest(key, ["use"], ""))]
+            raise SettingError(misspelt[0] if misspelt else "the key 'use' must name an operator.")
         if use != "branch":
             return self._make(use, table, folder)
         branches = validated(_BranchTable, table, "branch")["branches"]
@@ -116,7 +116,9 @@ def _by_name(name: str) -> Any:
 
 def _is_usable(value: object, module: ModuleType) -> bool:
     own = getattr(value, "__module__", None) == module.__name__
-    return isinstance(value, Part) or (own and callable(value) and (not isinstance(value, type) or issubclass(value, Operator)))
+    return isinstance(value, Part) or (
+        own and callable(value) and (not isinstance(value, type) or issubclass(value, Operator))
+    )
 
 
 def _import(path: Path) -> ModuleType:

@@ -37,7 +37,8 @@ class Spool:
     def write(self, columns: Sequence[Array]) -> int:
         """Store a block and return its number."""
         self._bytes += sum(column.nbytes for column in columns)
-        self._blocks.append(list(columns) if self._bytes <= MEMORY_BUDGET else self._spill(columns))
+        in_memory = self._bytes <= MEMORY_BUDGET  # Copied, as a view would keep a larger array alive.
+        self._blocks.append([column.copy() for column in columns] if in_memory else self._spill(columns))
         self.rows.append(len(columns[0]))
         return len(self.rows) - 1
 

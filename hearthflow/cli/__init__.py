@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that help comes at once."""
 
+import atexit
+import gc
 import signal
 import sys
 from typing import Any
@@ -17,6 +19,9 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         from hearthflow.cli.display import printable
 
+        # Loading numba makes a great many lasting objects. Searching them for garbage would double a short run.
+        gc.set_threshold(500_000)
+        atexit.register(gc.freeze)
         # Stopping by signal must clean up as Ctrl-C does.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         try:

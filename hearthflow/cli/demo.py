@@ -25,7 +25,10 @@ def demo(pipeline: str, speed: float | None, out: str | None, as_json: bool, day
 
     announce_compilation()
     home = simulate(days=days, seed=seed)
-    click.echo(f"This home is simulated ({days} days, seed {seed}); real homes will score differently.", err=out == "-" or as_json)
+    click.echo(
+        f"This home is simulated ({days} days, seed {seed}); real homes will score differently.",
+        err=out == "-" or as_json,
+    )
     with TemporaryDirectory() as folder:
         log = Path(folder, "simulated.txt")
         home.write_casas(log)

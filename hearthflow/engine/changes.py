@@ -15,15 +15,13 @@ def observe(states: Array, sensor: int, value: float, origin: int) -> int:
     Only off directly after on, or on after off, is a CHANGE. A first message, a snapshot, and going to or
     returning from unavailable are an UPDATE of what is known.
     """
-    before = states[sensor]
-    state = ON if value > 0 else OFF if value == value else UNKNOWN
+    # Arithmetic on the constants above, since branches on sensors' states cannot be predicted.
+    before, state = states[sensor], (value == value) + (value > 0)
     states[sensor] = state
-    if state == before:
-        return REPEAT
-    return UPDATE if before == UNKNOWN or state == UNKNOWN or origin == _SNAPSHOT else CHANGE
+    return int((state != before) + ((state + before == OFF + ON) & (origin != _SNAPSHOT)))
 
 
 @inlined
 def by_machine(origin: int) -> bool:
     """A turn-on by an automation or by hearthflow says nothing of what a person would have done."""
-    return origin == _AUTOMATION or origin == _HEARTHFLOW
+    return origin in (_AUTOMATION, _HEARTHFLOW)

@@ -50,16 +50,16 @@ class Engine:
         self, time: datetime | str, sensor: str, message: float | str | None, origin: Origin = Origin.DEVICE
     ) -> list[Event]:
         """Process one message, and return what the pipeline emits."""
-        return self._events(self.steps(self.home.batch(time, sensor, message, origin)))
+        return self.emitted(self.steps(self.home.batch(time, sensor, message, origin)))
 
     def advance(self, time: datetime | str) -> list[Event]:
         """Move the clock with no event, so that timers fire and windows close."""
         time = datetime.fromisoformat(time) if isinstance(time, str) else time
-        return self._events(self.steps(EMPTY, self.home.zone.to_micros(time)))
+        return self.emitted(self.steps(EMPTY, self.home.zone.to_micros(time)))
 
     def finish(self) -> list[Event]:
         """End the stream, closing open windows."""
-        return self._events(self.last_steps())
+        return self.emitted(self.last_steps())
 
     def steps(self, batch: Batch, until: int = BEFORE_ALL) -> Iterator[Step]:
         """Process a batch, and move the clock on to `until` if that is later than its last event."""
@@ -86,6 +86,10 @@ class Engine:
         if self.clock not in (BEFORE_ALL, NEVER):
             yield from self._run(Piece(EMPTY, self.clock, last=True))
         self.clock = NEVER
+
+    def emitted(self, steps: Iterator[Step]) -> list[Event]:
+        """Run the steps, and return their outputs as events."""
+        return [event for step in steps if len(step.outputs) for event in self.home.events(step.outputs)]
 
     def save(self) -> bytes:
         """All state: the home, the clock, every operator and its timers."""
@@ -124,6 +128,3 @@ class Engine:
             yield Step(inputs, outputs, clock)
             inputs = EMPTY
         self.clock = piece.clock
-
-    def _events(self, steps: Iterator[Step]) -> list[Event]:
-        return [event for step in steps if len(step.outputs) for event in self.home.events(step.outputs)]

@@ -1,6 +1,7 @@
 """A sensor's kind and room, from its type, its name and the messages that it has sent so far."""
 
 import re
+from itertools import pairwise
 
 from hearthflow.engine.messages import Sent
 
@@ -11,6 +12,7 @@ MEASURES = ("illuminance", "temperature", "humidity", "co2", "sound", "power", "
 KINDS = (*TWO_STATE, *MEASURES, "button", "text", "result", "unknown")
 
 CASAS = "casas"  # The type of a CASAS sensor whose line gives none.
+CASAS_ID = re.compile(r"([A-Za-z]+)\d{2,3}")
 
 
 def _table(spellings: dict[str, str]) -> dict[str, str]:
@@ -96,24 +98,25 @@ def guess_room(name: str) -> str | None:
 def _stated_kind(name: str, sensor_type: str) -> str | None:
     if name.endswith(("/turn_on", "/chance", "/occupied")):
         return "result"
-    casas_id = re.fullmatch(r"([A-Z]+)\d{2,3}", name.upper())
+    casas_id = CASAS_ID.fullmatch(name)
     domain, dot, _ = name.lower().partition(".")
     return (
         _TYPES.get(sensor_type.lower().rpartition("-")[2])
-        or (_CASAS_PREFIXES.get(casas_id[1]) if casas_id else None)
+        or (_CASAS_PREFIXES.get(casas_id[1].upper()) if casas_id else None)
         or (_DOMAINS.get(domain) if dot else None)
     )
 
 
 def _kind_by_words(name: str, casas: bool, sent: Sent) -> str:
     words = _words(name)
-    words += [first + second for first, second in zip(words, words[1:], strict=False)]
+    last_word = words[-1] if words else ""
+    words += [first + second for first, second in pairwise(words)]
     two_state = next((kind for word, kind in _TWO_STATE_WORDS.items() if word in words), None)
     measure = next((kind for word, kind in _MEASURE_WORDS.items() if word in words), None)
-    # Home Assistant's sensor domains only ever observe: a "light" there is a brightness.
-    observes = name.lower().startswith(("sensor.", "binary_sensor."))
-    if two_state == "light" and (observes or measure == "illuminance"):
-        two_state, measure = None, measure or "illuminance"
+    # These domains of Home Assistant only observe or set up a lamp, and a "light" there is a brightness.
+    is_no_lamp = name.lower().startswith(("sensor.", "binary_sensor.", "number.", "select.", "input_"))
+    if two_state == "light" and (is_no_lamp or measure == "illuminance"):
+        two_state, measure = None, measure or ("illuminance" if last_word == "light" else None)
 
     if sent & Sent.ON_OFF:
         if casas:  # CASAS doors say OPEN and CLOSE, so "BedroomDoor ON" is motion in the doorway.
@@ -125,13 +128,20 @@ def _kind_by_words(name: str, casas: bool, sent: Sent) -> str:
         return "person"
     if measure:
         return measure
+    if two_state == "light" and sent & Sent.NUMBER:  # A dimmer, a light sensor, or some reading about a lamp.
+        return (
+            "illuminance"
+            if last_word == "light"
+            else "light"
+            if _TWO_STATE_WORDS.get(last_word) == "light"
+            else "number"
+        )
     if two_state == "light":
-        is_lamp = not sent & Sent.NUMBER or not {"lamp", "lamps", "bulb", "dimmer"}.isdisjoint(words)
-        return "light" if is_lamp else "illuminance"
+        return "light"
     if sent & (Sent.NUMBER | Sent.HUNDRED):
         return "number"
     if sent & Sent.ZERO_ONE:
-        return two_state or ("number" if name.lower().startswith("sensor.") else "binary")
+        return two_state or ("number" if name.lower().startswith(("sensor.", "number.")) else "binary")
     return "text" if sent else two_state or "unknown"
 
 

@@ -63,6 +63,9 @@ class Operator:
 
         Return the output, in time order, or yield it in pieces if it can be much larger than the input.
         """
+        return self._event_by_event(batch, ctx)
+
+    def _event_by_event(self, batch: Batch, ctx: Context) -> Iterator[Batch]:
         until, timers, on_event = ctx.clock, ctx.timers, self.on_event
         for event in ctx.home.events(batch):
             time = event[0]
@@ -82,12 +85,13 @@ class Operator:
             ctx.timer = key
             self.on_timer(key, ctx)
             ctx.timer = None
-            if len(ctx.emitted) >= BATCH_ROWS:
+            if ctx.rows_emitted >= BATCH_ROWS:
                 yield ctx.drain()
 
 
 def parameters_of(operator: Operator) -> dict[str, Any]:
-    return {name: getattr(operator, name, None) for name in model_of(type(operator)).model_fields}
+    owner: type = type(operator)
+    return {name: getattr(operator, name, None) for name in model_of(owner).model_fields}
 
 
 def _class_level_state(cls: type) -> dict[str, Any]:

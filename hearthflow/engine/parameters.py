@@ -58,6 +58,8 @@ def _describe(problem: Mapping[str, Any], model: type[BaseModel]) -> str:
             return f"the key {key!r} is required."
         case "literal_error" if choices := _words_in(model.model_fields[key].annotation):
             return f"{key} cannot be {given!r}. {suggest(str(given), choices)}"
+        case "list_type" if isinstance(given, dict):
+            return f"{key} must be a list; in TOML, write [[{key}]]."
         case "value_error":
             return f"{key}: {problem['ctx']['error']}."
     return f"{key} cannot be {given!r}. {problem['msg']}."

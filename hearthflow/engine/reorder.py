@@ -12,8 +12,8 @@ class ReorderBuffer:
     """Holds events for `lateness`, so that those which overtook each other leave in order.
 
     An event that is later than that, or stamped more than `lateness` ahead of its arrival, is counted in
-    `restamped` and takes the clock's time. It never moves the clock. If its sensor has reported since, it
-    would overwrite a newer reading, so it is set aside in place of being released.
+    `restamped` and takes the time of its arrival, so its own stamp never moves the clock. If its sensor has
+    reported since, it would overwrite a newer reading, so it is set aside in place of being released.
     """
 
     def __init__(self, lateness: timedelta = timedelta(seconds=5)) -> None:
@@ -32,7 +32,7 @@ class ReorderBuffer:
             event, time = batch.take(slice(row, row + 1)), stamp
             if not self.clock <= stamp <= arrival + self._lateness:
                 self.restamped += 1
-                time = self.clock
+                time = max(arrival, self.clock)
                 if stamp < min(self.clock, self._newest.get(sensor, BEFORE_ALL)):
                     aside.append(event)
                     continue

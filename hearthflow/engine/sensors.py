@@ -95,13 +95,15 @@ class Sensors(Stateful):
 
 @inlined
 def _sort(message: int, value: float, sorts: Array) -> int:
-    numeric = _ZERO_ONE if (value == 0) | (value == 1) else _HUNDRED if value == 100 else _NUMBER
-    return int(sorts[message]) | numeric * ((message == NUMBER) & (value == value))
+    zero_one, hundred = (value == 0) | (value == 1), value == 100
+    numeric = _ZERO_ONE * zero_one + _HUNDRED * hundred + _NUMBER * (not (zero_one | hundred))
+    return int(sorts[np.uint32(message)]) | numeric * ((message == NUMBER) & (value == value))
 
 
 @kernel
 def _first_news(sensor: Array, message: Array, value: Array, sorts: Array, sent: Array, start: int) -> int:
-    for row in range(start, len(sensor)):
-        if _sort(message[row], value[row], sorts) & ~sent[sensor[row]]:
-            return row
-    return len(sensor)
+    sensor, message, value = sensor[start:], message[start:], value[start:]
+    for row in range(len(sensor)):
+        if _sort(message[row], value[row], sorts) & ~sent[np.uint32(sensor[row])]:
+            return start + row
+    return start + len(sensor)

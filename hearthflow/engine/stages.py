@@ -45,10 +45,8 @@ class OperatorStage:
             self._ctx.clock = clock
             try:
                 output = self.operator.on_batch(batch, self._ctx)
-                if not isinstance(output, Iterator):
-                    output = [output]
                 held = EMPTY  # The final output travels with the clock, which saves later stages a call.
-                for part in output:
+                for part in output if isinstance(output, Iterator) else [output]:
                     if len(held):
                         yield Piece(held, self._floor)
                     held = self._checked(part, clock)

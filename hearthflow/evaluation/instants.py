@@ -15,7 +15,7 @@ from hearthflow.operators.lights import TURN_ON
 from hearthflow.spool import Spool
 
 _NEWS = np.dtype(
-    [("time", "i8"), ("sensor", "i4"), ("state", "u1"), ("changed", "?"), ("light", "?"), ("origin", "u1")]
+    [("time", "i8"), ("sensor", "i4"), ("state", "u1"), ("changed", "?"), ("light", "?"), ("origin", "u1")], align=True
 )
 _ROWS_PER_BLOCK = 1 << 16
 
@@ -30,9 +30,9 @@ class Instants:
         self._seen_as_light = np.zeros(0, np.bool_)
         self._light_of = np.zeros(0, np.int32)  # For a LIGHT/turn_on sensor, the code of LIGHT.
         self._named = 0
-        self._predicted = False
+        self._first_chance = NEVER
         # An instant is judged once the clock has left it, so what it holds waits until then.
-        self._news: list[Array] = []
+        self._news = [np.zeros(0, _NEWS)]
         self._chances: list[tuple[Array, Array, Array]] = []
         self._unjudged = 0
         self._is_off = np.zeros(0, np.bool_)
@@ -44,7 +44,8 @@ class Instants:
         if self._light_of.max(initial=-1) >= 0 and len(outputs):
             light = self._light_of.take(outputs.sensor)
             self._chances.append((outputs.time, light, outputs.value))
-            self._predicted = self._predicted or bool(light.max() >= 0)
+            if self._first_chance == NEVER:
+                self._first_chance = int(outputs.time[light >= 0].min(initial=NEVER))
         roles = self._sensors.roles
         news = _news(inputs.time, inputs.sensor, inputs.value, inputs.origin, roles, self._states, self._seen_as_light)
         self._news.append(news)
@@ -77,22 +78,23 @@ class Instants:
         self._named = len(sensors)
 
     def _judge(self, clock: int) -> None:
-        news = np.concatenate([np.zeros(0, _NEWS), *self._news])
+        news = np.concatenate([part.view(np.uint8) for part in self._news]).view(_NEWS)  # As bytes is faster.
         no_chances = np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0)
         time, light, chance = map(np.concatenate, zip(no_chances, *self._chances, strict=True))
         done, due = news["time"].searchsorted(clock), time.searchsorted(clock)
         self._news, self._chances, self._unjudged = [news[done:]], [(time[due:], light[due:], chance[due:])], 0
         news = news[:done]
 
-        turned_on = news[news["light"] & news["changed"] & (news["state"] == ON)]
+        turned_on = news.take((news["light"] & news["changed"] & (news["state"] == ON)).nonzero()[0])
         for moment, sensor, *_, origin in turned_on.tolist():
             self._turn_ons[sensor][0].append(moment)
             self._turn_ons[sensor][1].append(origin)
 
-        asked = self._seen_as_light.nonzero()[0] if self._predicted else np.zeros(0, np.intp)
+        asked = self._seen_as_light.nonzero()[0] if self._first_chance < NEVER else np.zeros(0, np.intp)
         columns = _ask(news, (time[:due], light[:due], chance[:due]), asked, self._is_off, self._latest)
-        if len(columns[0]):
-            self._spool.write([column.copy() for column in columns])
+        first = columns[0].searchsorted(self._first_chance)
+        if first < len(columns[0]):
+            self._spool.write([column[first:] for column in columns])
 
 
 @kernel

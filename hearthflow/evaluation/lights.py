@@ -83,7 +83,9 @@ class LightScorer:
                 _label(time, slots.take(light), chance, bins, medians, all_times, all_origins, tallies, counts)
         return [self._summarise(*own, end) for own in zip(turn_ons, medians.tolist(), tallies, counts, strict=True)]
 
-    def _summarise(self, turn_ons: tuple[Array, Array], median: int, tally: np.void, counts: Array, end: int) -> LightScore:
+    def _summarise(
+        self, turn_ons: tuple[Array, Array], median: int, tally: np.void, counts: Array, end: int
+    ) -> LightScore:
         times, origins = turn_ons
         instants = int(counts.sum())
         if not instants:

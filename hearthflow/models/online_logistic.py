@@ -32,11 +32,15 @@ class OnlineLogistic(NamedTuple):
     bias: Array
     squared_errors: Array
     mean: Array  # Features are centred, which lets plain gradient steps converge.
-    centred: Array
     examples: Array  # The memory: rows without a positive label at even places, and with one at odd places.
     labels: Array
     seen: Array  # Examples of the two sorts so far.
     random: Array
+    # Of the example in hand:
+    centred: Array
+    asked: Array  # The targets that it has a label for. The last entry is their number.
+    chances: Array
+    steps: Array
 
 
 def untrained() -> OnlineLogistic:
@@ -45,11 +49,14 @@ def untrained() -> OnlineLogistic:
         bias=np.zeros(0),
         squared_errors=np.zeros(0),
         mean=np.zeros(0, np.float32),
-        centred=np.zeros(0, np.float32),
         examples=np.zeros((0, 0), np.uint8),
         labels=np.zeros((0, 0), np.int8),
         seen=np.zeros(2, np.int64),
         random=np.ones(1, np.uint64),
+        centred=np.zeros(0, np.float32),
+        asked=np.zeros(1, np.uint32),
+        chances=np.zeros(0),
+        steps=np.zeros(0),
     )
 
 
@@ -66,16 +73,23 @@ def with_room(model: OnlineLogistic, targets: int, features: int, new_examples: 
         bias=padded(model.bias, (targets,), _FIRST_LOGIT),
         squared_errors=padded(model.squared_errors, (targets,)),
         mean=padded(model.mean, (width,)),
-        centred=padded(model.centred, (width,)),
         examples=padded(model.examples, (rows, width)),
         labels=padded(model.labels, (rows, targets), NO_LABEL),
+        centred=padded(model.centred, (width,)),
+        asked=padded(model.asked, (targets + 1,)),
+        chances=padded(model.chances, (targets,)),
+        steps=padded(model.steps, (targets,)),
     )
 
 
 def padded(array: Array, shape: tuple[int, ...], fill: float = 0) -> Array:
     if array.shape == shape:
         return array
-    larger = np.full(shape, fill, array.dtype)
+    # Started on a cache line, since SIMD loads that straddle two cost double.
+    size = math.prod(shape) * array.itemsize
+    memory = np.empty(size + 64, np.uint8)
+    larger = memory[-memory.ctypes.data % 64 :][:size].view(array.dtype).reshape(shape)
+    larger.fill(fill)
     larger[tuple(map(slice, array.shape))] = array
     return larger
 
@@ -91,26 +105,31 @@ def encode(features: Array, example: Array) -> None:
 
 
 @vectorised
-def look_at(model: OnlineLogistic, example: Array) -> None:
-    """Make this the example that `chance` speaks of."""
-    centred, mean = model.centred, model.mean
+def predict(model: OnlineLogistic, example: Array, labels: Array) -> None:
+    """Fill in `model.chances` for the targets that have a label."""
+    centred, mean, chances = model.centred, model.mean, model.chances
     for column in range(len(mean)):
         centred[column] = np.float32(example[column]) * np.float32(1 / _LEVELS) - mean[column]
-
-
-@vectorised
-def chance(model: OnlineLogistic, target: int) -> float:
-    weights, centred, total = model.weights[target], model.centred, np.float32(0)
-    for column in range(len(centred)):
-        total += weights[column] * centred[column]
-    return float(1 / (1 + math.exp(-(total + model.bias[target]))))
+    # Short loops over the targets, here and in _step, let the processor overlap their slow divisions.
+    count = 0
+    for target in range(len(labels)):
+        model.asked[count] = target
+        count += labels[target] != NO_LABEL
+    model.asked[-1] = count
+    for target in model.asked[:count]:
+        weights, total = model.weights[target], np.float32(0)
+        for column in range(len(centred)):
+            total += weights[column] * centred[column]
+        chances[target] = total + model.bias[target]
+    for target in model.asked[:count]:
+        chances[target] = 1 / (1 + math.exp(-chances[target]))
 
 
 @inlined
 def learn(model: OnlineLogistic, example: Array, labels: Array) -> None:
     """Learn from an example with a label for each target: 0, 1 or NO_LABEL."""
     _remember(model, example, labels)
-    look_at(model, example)
+    predict(model, example, labels)
     seen = model.seen[0] + model.seen[1]
     _step(model, labels, 1.0 if seen > 1 else 0.0)  # The first example only sets the mean.
     _add_to(model.mean, np.float32(1), np.float32(1 / min(seen, _MEAN_SPAN)), model.centred)
@@ -120,9 +139,11 @@ def learn(model: OnlineLogistic, example: Array, labels: Array) -> None:
     for _ in range(_REHEARSALS):
         positive = int(_random(model) < drawn_share)
         place = 2 * int(_random(model) * min(model.seen[positive], _REMEMBERED)) + positive
-        look_at(model, model.examples[place])
+        predict(model, model.examples[place], model.labels[place])
         # The weight undoes the favour shown to positives, so chances stay calibrated.
-        _step(model, model.labels[place], true_share / drawn_share if positive else (1 - true_share) / (1 - drawn_share))
+        _step(
+            model, model.labels[place], true_share / drawn_share if positive else (1 - true_share) / (1 - drawn_share)
+        )
 
 
 @inlined
@@ -139,14 +160,16 @@ def _remember(model: OnlineLogistic, example: Array, labels: Array) -> None:
 
 @inlined
 def _step(model: OnlineLogistic, labels: Array, weight: float) -> None:
-    for target in range(len(labels)):
-        if labels[target] == NO_LABEL:
-            continue
-        error = weight * (chance(model, target) - labels[target])
+    """One gradient step on the example that was last predicted."""
+    asked, steps = model.asked[: model.asked[-1]], model.steps
+    for target in asked:
+        error = weight * (model.chances[target] - labels[target])
         model.squared_errors[target] += error * error - _FORGETTING * abs(error) * model.squared_errors[target]
-        step = _RATE * error / math.sqrt(model.squared_errors[target] + _WARM_UP)
-        model.bias[target] -= 2 * step
-        _add_to(model.weights[target], np.float32(1 - _SHRINKAGE * abs(step)), np.float32(-step), model.centred)
+        steps[target] = _RATE * error / math.sqrt(model.squared_errors[target] + _WARM_UP)
+        model.bias[target] -= 2 * steps[target]
+    for target in asked:
+        keep = 1 - _SHRINKAGE * abs(steps[target])
+        _add_to(model.weights[target], np.float32(keep), np.float32(-steps[target]), model.centred)
 
 
 @vectorised

@@ -116,7 +116,9 @@ def _figure(own: np.void, how: int) -> float:
         return 0.0 if how == _SUM and not np.isnan(own["last"]) else float(own["last"])
     if how == _MEAN:
         return float(own["sum"] / count)
-    return float(own["min"] if how == _MIN else own["max"] if how == _MAX else own["sum"] if how == _SUM else own["last"])
+    return float(
+        own["min"] if how == _MIN else own["max"] if how == _MAX else own["sum"] if how == _SUM else own["last"]
+    )
 
 
 @kernel

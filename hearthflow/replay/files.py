@@ -89,7 +89,7 @@ def _files_of(log: str | PathLike[str]) -> list[LogFile]:
         return [LogFile(None)]
     if not path.exists():
         beside = [str(other) for other in path.parent.glob("*")]
-        raise LogError(f"There is no file or folder {path}. {suggest(str(path), beside, ' ')}".strip())
+        raise LogError(f"There is no file or folder {path}. {suggest(str(path), beside, '')}".strip())
     if not path.is_dir():
         return [LogFile(path)]
     return [

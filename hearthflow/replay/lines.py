@@ -4,7 +4,7 @@ import numpy as np
 
 from hearthflow.compiled import Array
 from hearthflow.replay.layout import Layout
-from hearthflow.replay.text.split import split
+from hearthflow.replay.text.split import BLANKS, split
 from hearthflow.replay.text.stamps import UNREADABLE, read_stamps
 from hearthflow.replay.text.words import dictionary, plain_numbers
 
@@ -27,7 +27,9 @@ class Lines:
         self.time, self.offset = read_stamps(block, spans[0], clocks, lines)
         self.has_sensor = self._sensors[1, :lines] > self._sensors[0, :lines]
         # An empty message is "unavailable", but a line that stops before it is cut short.
-        complete = (self.fields >= layout.fewest) | (self._messages[0, :lines] > 0) & (self.fields == layout.message)
+        complete = self.fields >= layout.fewest
+        if layout.separator != BLANKS:
+            complete |= (self._messages[0, :lines] > 0) & (self.fields == layout.message)
         self.well_formed = complete if layout.most is None else complete & (self.fields <= layout.most)
         self.readable = self.well_formed & self.has_sensor & (self.offset != UNREADABLE)
         self.value = plain_numbers(block, self._messages, lines)
@@ -55,4 +57,4 @@ class Lines:
 
     def _texts(self, spans: Array) -> list[bytes]:
         text = memoryview(self._text)
-        return [text[start:end].tobytes().replace(b'""', b'"') for start, end in zip(*spans.tolist(), strict=True)]
+        return [text[start:end].tobytes().replace(b'""', b'"') for start, end in spans.T.tolist()]

@@ -33,6 +33,7 @@ class Log:
                     raise
                 self.notes.append(f"Skipped: {error}")
                 continue
+            self.notes += reader.notes
             for rows in reader:
                 self.merger.add(rows, number)
             times[file] = reader.times

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hearthflow.compiled import Array
+from hearthflow.compiled import Array, kernel
 from hearthflow.engine.home import Home
 from hearthflow.engine.messages import NUMBER, Sent
 from hearthflow.engine.times import FIRST_YEAR, LAST_YEAR
@@ -28,6 +28,8 @@ from hearthflow.replay.text.stamps import UNREADABLE
 _SAMPLE_BYTES, _SAMPLE_LINES = 1 << 16, 200
 _THREADS = min(4, os.cpu_count() or 1)
 _REJECTED = -1
+_SENSOR = np.dtype([("code", "i4"), ("allows_text", "?")])
+_WORD = np.dtype([("code", "i4"), ("value", "f8"), ("is_text", "?")])
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -57,6 +59,12 @@ class Reader:
         except NotALogError:
             blocks.close()
             raise
+        titles = enumerate(sample[: self._layout.first_line - (self._layout.header is not None)], 1)
+        self.notes = [
+            f"Skipped {file}:{number}, above the data: {line.strip()[:80].decode(errors='replace')!r}"
+            for number, line in titles
+            if line.strip(b" \t,;\r\n")
+        ]
         del first[: sum(map(len, sample[: self._layout.first_line]))]
         self._blocks = chain([first], blocks)
         self._lines_before = self._layout.first_line
@@ -73,16 +81,10 @@ class Reader:
         # Each table ends in the entry for the code -1: an unreadable line, or a plain number.
         named = zip(lines.sensor_names(), lines.first_of_sensor.tolist(), strict=True)
         sensors = [self._sensors.get(name) or self._add_sensor(name, lines, line) for name, line in named]
-        codes, allows_text = map(np.array, zip(*sensors, (_REJECTED, True), strict=True))
         words = [*map(self._word, lines.words()), (NUMBER, math.nan, False)]
-        messages, values, is_text = map(np.array, zip(*words, strict=True))
-
-        sensor = codes.astype(np.int32).take(lines.sensor)
-        message = messages.astype(np.int32).take(lines.word)
-        value = np.fmax(lines.value, values.take(lines.word))
+        sensor_table, word_table = np.array([*sensors, (_REJECTED, True)], _SENSOR), np.array(words, _WORD)
+        sensor, value, message = _look_up(lines.sensor, lines.word, lines.value, sensor_table, word_table)
         good_message = message != _REJECTED
-        if is_text.any():
-            good_message &= ~is_text.take(lines.word) | allows_text.take(lines.sensor)
         good = (sensor != _REJECTED) & good_message
         good &= self.times.comparable(lines.offset, good)
 
@@ -98,7 +100,10 @@ class Reader:
         if text is None:
             return _REJECTED, True
         sensor_type, room = layout.describe(lines.field(line, layout.type), lines.field(line, layout.room))
-        self._sensors[name] = self._home.sensors.describe(text, sensor_type, room), layout.allows_text(text, sensor_type)
+        self._sensors[name] = (
+            self._home.sensors.describe(text, sensor_type, room),
+            layout.allows_text(text, sensor_type),
+        )
         return self._sensors[name]
 
     def _word(self, word: bytes) -> tuple[int, float, bool]:
@@ -108,7 +113,7 @@ class Reader:
             return _REJECTED, math.nan, False
         code, value = messages.read(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
         is_text = code != NUMBER and messages.sorts[code] == Sent.TEXT
-        return _REJECTED if is_text and self._layout.is_damaged(text) else code, value, is_text
+        return _REJECTED if code != NUMBER and self._layout.is_damaged(text) else code, value, is_text
 
     def _reject(self, lines: Lines, bad: Array, sensor: Array, good_message: Array) -> None:
         numbers = bad.nonzero()[0].tolist()
@@ -122,7 +127,7 @@ class Reader:
             self._rejects.keep(str(self._file), self._lines_before + line + 1, cause, lines.line(line))
 
     def _cause(self, lines: Lines, line: int, good_sensor: bool, good_message: bool) -> str:
-        layout, fields = self._layout, lines.fields[line]
+        layout, fields = self._layout, int(lines.fields[line])
         message = lines.field(line, layout.message)
         if fields == UNCLOSED_QUOTE:
             return "a quote is not closed"
@@ -142,14 +147,27 @@ class Reader:
         return f"{message!r} is not a message of this sensor"
 
 
+@kernel
+def _look_up(sensor: Array, word: Array, number: Array, sensors: Array, words: Array) -> tuple[Array, Array, Array]:
+    """A block's own codes as the home's."""
+    codes, values, messages = np.empty_like(sensor), np.empty_like(number), np.empty_like(word)
+    for line in range(len(sensor)):
+        sender, said = sensors[sensor[line]], words[word[line]]
+        codes[line], values[line] = sender["code"], np.fmax(number[line], said["value"])
+        messages[line] = _REJECTED if said["is_text"] > sender["allows_text"] else said["code"]
+    return codes, values, messages
+
+
 def _recognise(file: LogFile, sample: list[str]) -> Layout:
-    if layout := formats.recognise(sample):
-        return layout
     first = next(filter(str.strip, sample), None)
     if first is None:
         raise NotALogError(f"{file} is empty.")
-    if "\0" in first or "\ufffd" in first:
-        raise NotALogError(f"{file} is not UTF-8 text.")
+    if 2 * sum("\0" in line for line in sample) > len(sample):
+        raise NotALogError(
+            f"{file} is not UTF-8 text. Save it as that; a compressed file must end in .gz, .bz2 or .xz."
+        )
+    if layout := formats.recognise(sample):
+        return layout
     raise NotALogError(
         f"{file} is neither a CASAS log nor a table whose header names a time, a sensor and a state or value. "
         f"It starts: {first[:80]!r}"

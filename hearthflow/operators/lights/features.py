@@ -57,7 +57,9 @@ class HomeFeatures(Operator):
     def on_batch(self, batch: Batch, ctx: Context) -> Iterator[Batch]:
         sensors, zone = ctx.home.sensors, ctx.home.zone
         self._states, self._slots = grown(self._states, len(sensors)), grown(self._slots, len(sensors), _NO_SLOT)
-        news = _news(batch.sensor, batch.value, batch.origin, sensors.roles, self._states, self._slots, self._slots_used)
+        news = _news(
+            batch.sensor, batch.value, batch.origin, sensors.roles, self._states, self._slots, self._slots_used
+        )
         while len(news):
             rows, vectors, used = _describe(
                 news[:_ROWS_AT_ONCE], batch.time, batch.value, zone.starts, zone.offsets, self._traces, self._darkness

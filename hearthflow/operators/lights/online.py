@@ -12,7 +12,7 @@ from hearthflow.engine.operator import Operator
 from hearthflow.engine.sensors import IS_LIGHT, IS_TWO_STATE, Sensors
 from hearthflow.errors import SettingError
 from hearthflow.models import online_logistic
-from hearthflow.models.online_logistic import NO_LABEL, OnlineLogistic, chance, encode, learn, look_at, padded
+from hearthflow.models.online_logistic import NO_LABEL, OnlineLogistic, encode, learn, padded, predict
 from hearthflow.operators.lights import HORIZON, TURN_ON
 
 # Changes past this many within the horizon are predicted, but not learned from.
@@ -61,7 +61,9 @@ class OnlineLights(Operator):
         for start in range(0, len(batch), at_once):
             rows = range(start, min(start + at_once, len(batch)))
             events = batch.time, batch.sensor, batch.value, batch.origin, batch.vector
-            yield Batch(*_predict(events, rows.start, rows.stop, roles, self._states, self._targets, self._waiting, model))
+            yield Batch(
+                *_predict(events, rows.start, rows.stop, roles, self._states, self._targets, self._waiting, model)
+            )
 
     def _add_new_lights(self, batch: Batch, sensors: Sensors) -> None:
         self._states, self._is_target = grown(self._states, len(sensors)), grown(self._is_target, len(sensors))
@@ -71,7 +73,9 @@ class OnlineLights(Operator):
 
     def _make_room(self, features: int, rows: int) -> OnlineLogistic:
         times, examples, labels, ring = self._waiting
-        model = online_logistic.with_room(OnlineLogistic(*self._model), len(self._targets), features, rows + int(ring[1]))
+        model = online_logistic.with_room(
+            OnlineLogistic(*self._model), len(self._targets), features, rows + int(ring[1])
+        )
         self._model = tuple(model)
         examples = padded(examples, (len(examples), len(model.mean)))
         self._waiting = times, examples, padded(labels, (len(labels), len(model.bias)), NO_LABEL), ring
@@ -110,20 +114,23 @@ def _predict(
             continue
         _learn_what_is_due(waiting, now, model)
         place = (ring[0] + ring[1]) % MAX_WAITING if ring[1] < MAX_WAITING else MAX_WAITING
-        encode(vector[row], examples[place])
-        look_at(model, examples[place])
-        count_before = count
+        anyone_off = False
         for target in range(len(targets)):
             light = targets[target, 0]
             if light == code and states[light] == ON:
                 _label_turn_on(waiting, target, NO_LABEL if by_machine(origin[row]) else 1)
-            labels[place, target] = NO_LABEL
-            if states[light] == OFF and roles[light] & IS_LIGHT:
-                labels[place, target] = 0
-                out_time[count], out_sensor[count] = now, targets[target, 1]
-                out_chance[count] = np.rint(chance(model, target) * 1e6) / 1e6
-                count += 1
-        if count > count_before and place < MAX_WAITING:
+            is_off = (states[light] == OFF) & (roles[light] & IS_LIGHT != 0)
+            labels[place, target] = 0 if is_off else NO_LABEL
+            anyone_off |= is_off
+        if not anyone_off:
+            continue
+        encode(vector[row], examples[place])
+        predict(model, examples[place], labels[place])
+        for target in model.asked[: model.asked[-1]]:
+            out_time[count], out_sensor[count] = now, targets[target, 1]
+            out_chance[count] = np.rint(model.chances[target] * 1e6) / 1e6
+            count += 1
+        if place < MAX_WAITING:
             asked_at[place] = now
             ring[1] += 1
     return out_time[:count], out_sensor[:count], out_chance[:count]

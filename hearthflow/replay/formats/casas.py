@@ -5,18 +5,20 @@ area sensor message [activity]
 sensor room place message [type or activity]
 """
 
-import csv
 import re
 from collections import Counter
 
 from hearthflow.engine.kinds import CASAS, guess_kind, guess_room
 from hearthflow.engine.messages import Sent, meaning, number_in
 from hearthflow.replay.layout import Layout
-from hearthflow.replay.text.split import BLANKS
+from hearthflow.replay.text.split import BLANKS, cells
 
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}")
 _CLOCK = re.compile(r"\d\d?:\d\d")
-_DAMAGED = re.compile(r"O|OF|(?!ONLINE$|OFFLINE$)(ON|OFF|OPEN|CLOSE).+|.(ON|OFF)|OPE?|CL(OS?)?", re.IGNORECASE)
+_MEANT_AS_DATA = re.compile(
+    r"\W*\d|.*\d:\d\d:\d\d.*\b(ON|OFF|OPEN|CLOSE)\b"
+)  # Any other line above the data is a title.
+_DAMAGED = re.compile(r"(?!ONLINE|OFFLINE)(ON|OFF|OPEN|CLOSE).+|.(ON|OFF)|(O|OF|OPE?|CL|CLOS?)?", re.IGNORECASE)
 # By the place of the message after the time: the places of the sensor, the room and the type.
 _DIALECTS = {1: (0, None, None), 2: (1, 0, None), 3: (0, 1, 4)}
 
@@ -40,23 +42,23 @@ def recognise(lines: list[str]) -> Layout | None:
         fewest=stamp_fields + message + 1,
         room=None if room is None else stamp_fields + room,
         type=None if sensor_type is None else stamp_fields + sensor_type,
+        first_line=next(number for number, line in enumerate(lines) if _MEANT_AS_DATA.match(line)),
         describe=_describe,
-        allows_text=_allows_text,
-        is_damaged=lambda word: bool(_DAMAGED.fullmatch(word)),
+        allows_text=allows_text,
+        is_damaged=lambda word: bool(_DAMAGED.fullmatch(word)) and not _is_reading(word),
     )
 
 
 def _of_line(line: str, separator: str) -> tuple[str, int, int] | None:
-    cells = line.split() if separator == BLANKS else next(csv.reader([line[:10_000]], delimiter=separator), [])
-    cells = [cell.strip() for cell in cells]
-    if len(cells) < 3 or not _DATE.match(cells[0]):
+    fields = cells(line, separator)
+    if len(fields) < 3 or not _DATE.match(fields[0]):
         return None
-    stamp_fields = 1 if _CLOCK.search(cells[0]) else 2
-    if stamp_fields == 2 and not _CLOCK.match(cells[1]):
+    stamp_fields = 1 if _CLOCK.search(fields[0]) else 2
+    if stamp_fields == 2 and not _CLOCK.match(fields[1]):
         return None
     if separator == BLANKS and "\t" in line and any(" " in cell.strip() for cell in line.split("\t")[stamp_fields:-1]):
         return None  # A name with a space in it: only tabs separate.
-    rest = cells[stamp_fields:]
+    rest = fields[stamp_fields:]
     places = (place for place in _DIALECTS if place < len(rest) and _is_reading(rest[place]))
     return next(((separator, stamp_fields, place) for place in places), None)
 
@@ -70,6 +72,6 @@ def _describe(last_field: str, room: str) -> tuple[str, str | None]:
     return last_field if "-" in last_field else CASAS, None if room.lower() in ("", "ignore") else room
 
 
-def _allows_text(name: str, sensor_type: str) -> bool:
+def allows_text(name: str, sensor_type: str) -> bool:
     kind = guess_kind(name, sensor_type, Sent(0))
     return kind in ("button", "binary") or (kind == "unknown" and guess_room(name) is None)

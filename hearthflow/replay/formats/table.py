@@ -1,10 +1,11 @@
 """A table with a header and a row for each message. Home Assistant's History export is one."""
 
-import csv
 import re
 
+from hearthflow.engine.kinds import CASAS_ID
+from hearthflow.replay.formats import casas
 from hearthflow.replay.layout import Layout
-from hearthflow.replay.text.split import BLANKS
+from hearthflow.replay.text.split import BLANKS, cells
 
 # For each part, the better heading comes first.
 _HEADINGS = {
@@ -14,24 +15,31 @@ _HEADINGS = {
     "room": "room area",
     "type": "type sensortype kind deviceclass",
 }
+_DATE_BLANK_CLOCK = re.compile(r"\d[-/.]\d+\s+\d\d?:\d\d")
 
 
 def recognise(lines: list[str]) -> Layout | None:
-    for number, line in enumerate(lines):
+    for number in range(len(lines)):
         for separator in (",", ";", "\t", "|", BLANKS):
-            if layout := _from_header(line, separator, number):
+            if layout := _from_header(lines, number, separator):
                 return layout
     return None
 
 
-def _from_header(line: str, separator: str, number: int) -> Layout | None:
-    cells = line.split() if separator == BLANKS else next(csv.reader([line[:10_000]], delimiter=separator), [])
-    headings = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
+def _from_header(lines: list[str], number: int, separator: str) -> Layout | None:
+    headings = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells(lines[number], separator)]
     date, sensor, message, room, sensor_type = (
         next((headings.index(name) for name in names.split() if name in headings), None) for names in _HEADINGS.values()
     )
     if date is None or sensor is None or message is None:
         return None
+    if (
+        separator == BLANKS
+        and any(map(_DATE_BLANK_CLOCK.search, lines[number + 1 :]))
+        and not {"date", "time"} <= set(headings)
+    ):
+        spelt_apart = " ".join([*headings[:date], "date", "time", *headings[date + 1 :]])
+        return _from_header([*lines[:number], spelt_apart], number, separator)
     clock = headings.index("time") if headings[date] == "date" and "time" in headings else None
     return Layout(
         format="table",
@@ -45,5 +53,6 @@ def _from_header(line: str, separator: str, number: int) -> Layout | None:
         room=room,
         type=sensor_type,
         first_line=number + 1,
-        header=line,
+        header=lines[number],
+        allows_text=lambda name, sensor_type: not CASAS_ID.fullmatch(name) or casas.allows_text(name, sensor_type),
     )

@@ -4,7 +4,7 @@ import os
 import secrets
 import stat
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -24,7 +24,11 @@ class Writer(Protocol):
     def close(self) -> None: ...
 
 
-WRITERS = {".csv": CsvWriter, ".jsonl": JsonLinesWriter, ".parquet": ParquetWriter}
+WRITERS: dict[str, Callable[[IO[bytes], Home], Writer]] = {
+    ".csv": CsvWriter,
+    ".jsonl": JsonLinesWriter,
+    ".parquet": ParquetWriter,
+}
 
 
 class Sink:
@@ -62,7 +66,7 @@ def open_sink(out: str | os.PathLike[str], home: Home, inputs: Sequence[Path]) -
     if ending not in WRITERS:
         raise OutputError(f"Cannot tell the format of {name} from its ending. {suggest(ending, WRITERS)}")
     with _standard_output() if out == "-" else _whole_or_not_at_all(Path(out).expanduser(), inputs) as file:
-        writer: Writer = WRITERS[ending](file, home)
+        writer = WRITERS[ending](file, home)
         try:
             with ThreadPoolExecutor(1) as pool:
                 sink = Sink(writer, name, pool)

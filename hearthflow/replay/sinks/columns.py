@@ -1,6 +1,5 @@
 """A batch as Arrow columns."""
 
-from collections.abc import Callable
 from itertools import accumulate
 
 import numpy as np
@@ -20,21 +19,18 @@ def arrow(values: Array, arrow_type: pa.DataType, valid: Array | None = None) ->
     return pa.Array.from_buffers(arrow_type, len(values), [bits, pa.py_buffer(values)])
 
 
-def strings(ends: Array, text: Array | bytes) -> pa.Array:
-    return pa.LargeStringArray.from_buffers(len(ends) - 1, pa.py_buffer(ends), pa.py_buffer(text))
-
-
 def texts(items: list[str]) -> pa.Array:
     encoded = [item.encode(errors="backslashreplace") for item in items]
-    return strings(np.array([0, *accumulate(map(len, encoded))], np.int64), b"".join(encoded))
+    starts = np.array([0, *accumulate(map(len, encoded))], np.int64)
+    return pa.LargeStringArray.from_buffers(len(items), pa.py_buffer(starts), pa.py_buffer(b"".join(encoded)))
 
 
-def dictionary(codes: Array, names: list[str], spell: Callable[[str], str] = str) -> tuple[Array, pa.Array]:
+def dictionary(codes: Array, names: list[str]) -> tuple[Array, list[str]]:
     """New codes, and the names in use: a registry also lists sensors that this output never mentions."""
     used = np.zeros(len(names), np.bool_)
     used[codes] = True
-    renumbered = used.cumsum(dtype=np.int32) - 1
-    return renumbered.take(codes), texts([spell(names[code]) for code in used.nonzero()[0].tolist()])
+    renumbered = used.cumsum(dtype=np.int32) - np.int32(1)
+    return renumbered.take(codes), [names[code] for code in used.nonzero()[0].tolist()]
 
 
 def words_without_value(batch: Batch) -> Array:
@@ -50,9 +46,9 @@ def table(batch: Batch, home: Home) -> pa.Table:
     word[has_word], words = dictionary(message[has_word], home.messages.texts)
     columns = {
         "time": arrow(batch.time, pa.timestamp("us", _zone_name(home.zone))),
-        "sensor": pa.DictionaryArray.from_arrays(arrow(sensor, pa.int32()), names, safe=False),
+        "sensor": pa.DictionaryArray.from_arrays(arrow(sensor, pa.int32()), texts(names), safe=False),
         "value": arrow(batch.value, pa.float64(), ~np.isnan(batch.value)),
-        "message": pa.DictionaryArray.from_arrays(arrow(word, pa.int32(), has_word), words, safe=False),
+        "message": pa.DictionaryArray.from_arrays(arrow(word, pa.int32(), has_word), texts(words), safe=False),
     }
     return pa.Table.from_arrays(list(columns.values()), list(columns))
 

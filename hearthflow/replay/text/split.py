@@ -1,5 +1,7 @@
 """Finds lines and fields."""
 
+import csv
+
 import numpy as np
 
 from hearthflow.compiled import Array, inlined, kernel
@@ -21,6 +23,12 @@ def split(block: Array, separator: str, columns: list[int]) -> tuple[Array, Arra
     return _split(block, ord(separator), ends_field, slots, len(columns))
 
 
+def cells(line: str, separator: str) -> list[str]:
+    """The fields of one line of a sample."""
+    fields = line.split() if separator == BLANKS else next(csv.reader([line[:10_000]], delimiter=separator), [])
+    return [field.strip() for field in fields]
+
+
 @kernel
 def _count_breaks(block: Array) -> int:
     breaks = 0
@@ -28,7 +36,7 @@ def _count_breaks(block: Array) -> int:
         part, found = block[start : start + 128], np.uint8(0)
         for at in range(len(part)):
             found = np.uint8(found + np.uint8((part[at] == _LF) | (part[at] == _CR)))
-        breaks += found
+        breaks += int(found)
     return breaks
 
 

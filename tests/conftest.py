@@ -1,0 +1,36 @@
+import pytest
+from hypothesis import settings
+
+from hearthflow.datasets import simulate
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(text, name="log.txt"):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(text.encode() if isinstance(text, str) else text)
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def simulated(tmp_path_factory):
+    """A simulated home, and its log."""
+    home, path = simulate(days=30, seed=11), tmp_path_factory.mktemp("simulated") / "home.txt"
+    home.write_casas(path)
+    return home, path
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Makes a short log go through everything that a huge one does: many blocks, pages and the spill file."""
+    monkeypatch.setattr("hearthflow.replay.files.BLOCK_BYTES", 600)
+    monkeypatch.setattr("hearthflow.replay.merge._PAGE_ROWS", 4)
+    monkeypatch.setattr("hearthflow.replay.merge.BATCH_ROWS", 4)
+    monkeypatch.setattr("hearthflow.evaluation.instants._ROWS_PER_BLOCK", 8)
+    monkeypatch.setattr("hearthflow.spool.MEMORY_BUDGET", 500)

@@ -1,0 +1,25 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import hearthflow as hf
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real logs are not in ../shared")
+COMMAND = [sys.executable, "-m", "hearthflow"]
+
+
+def read(*logs, **settings):
+    """A replay that changes nothing."""
+    return hf.Replay(*logs, **settings).run(hf.Pipeline())
+
+
+def rows(result):
+    return [(e.time.isoformat(), e.sensor, e.value if e.has_value else None) for e in result.events()]
+
+
+def run(*arguments, **options):
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False, **options)

@@ -1,0 +1,77 @@
+import pytest
+
+import hearthflow as hf
+from hearthflow.errors import SettingError
+from hearthflow.testing import events_from
+from support import read
+
+
+@pytest.mark.parametrize(
+    ("name", "messages", "kind"),
+    [
+        ("L001", [0, 70], "light"),
+        ("LS001", [0, 100], "illuminance"),
+        ("MA016", ["ON"], "motion"),
+        ("D002", ["OPEN"], "door"),
+        ("T102", [21.5], "temperature"),
+        ("BATP102", [85], "battery"),
+        ("light.hall", [None], "light"),
+        ("switch.relay_3", ["on"], "light"),
+        ("floorLamp2", [35], "light"),
+        ("PorchLight", [0, 100], "light"),
+        ("PorchLight", [0, 37], "illuminance"),
+        ("sensor.hall_light", [0], "illuminance"),
+        ("binary_sensor.hall_light", ["on"], "binary"),
+        ("binary_sensor.door_light_motion", ["on"], "motion"),
+        ("binary_sensor.hall_occupancy", ["true"], "motion"),
+        ("binary_sensor.garage_door_battery", ["on"], "device"),
+        ("sensor.front_door_temperature", [4.5], "temperature"),
+        ("sensor.desk_lamp_power", [0], "power"),
+        ("sensor.desk_lamp_linkquality", [120], "number"),
+        ("number.desk_lamp_transition", [1], "number"),
+        ("automation.lights_on_at_dusk", ["on"], "automation"),
+        ("cover.garage_door", ["open"], "cover"),
+        ("hatch", ["closed"], "door"),
+        ("person.anna", ["home"], "person"),
+        ("weather.home", ["sunny"], "text"),
+        ("light.hall/turn_on", [0.2], "result"),
+    ],
+)
+def test_kinds_come_from_names_and_values(name, messages, kind):
+    assert events_from(hf.Pipeline(), [(0, name, message) for message in messages])[-1].kind == kind
+
+
+def test_casas_types_and_rooms_count_but_annotations_do_not(write):
+    typed = "2012-07-18 12:54:45 X1 Kitchen Sink 40 Control4-Light\n2012-07-18 12:54:46 X2 Ignore Ignore 7 Light\n"
+    assert [(e.kind, e.room) for e in read(write(typed)).events()] == [("light", "Kitchen"), ("number", None)]
+    named = "2016-07-12 00:00:30 BedroomADoor ON\n2016-07-12 00:00:31 FrontDoor OPEN\n"
+    assert [(e.kind, e.room) for e in read(write(named)).events()] == [("motion", "bedroom"), ("door", None)]
+
+
+LOG = "time,sensor,state\n2024-01-01 10:00,old,off\n2024-01-01 11:00,relay,on\n2024-01-01 12:00,switch.tv,on\n"
+
+
+def test_a_home_file_corrects_kinds_rooms_units_and_names(write):
+    home = write(
+        '[sensors.relay]\nkind = "light"\nroom = "porch"\nunit = "%"\naliases = ["old"]\n'
+        '[sensors."switch.tv"]\nkind = "device"\n[sensors."switch.tw"]\nkind = "device"\n',
+        "home.toml",
+    )
+    result = read(write(LOG), home=home)
+    assert result.summary.turn_ons == {"relay": 1}
+    assert {(e.room, e.unit) for e in result.events() if e.sensor == "relay"} == {("porch", "%")}
+    assert result.summary.notes == ["The home file's sensor 'switch.tw' is not in the log. Did you mean 'switch.tv'?"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('[sensors.relay]\nkind = "ligth"', "Did you mean 'light'"),
+        ('[sensor.relay]\nkind = "light"', "Did you mean 'sensors'"),
+        ('[sensors.switch.tv]\nkind = "device"', "in quotes"),
+        ('[sensors.a]\naliases = ["b"]\n[sensors.b]', "already names"),
+    ],
+)
+def test_a_mistake_in_a_home_file_is_named(write, text, message):
+    with pytest.raises(SettingError, match=message):
+        read(write(LOG), home=write(text, "home.toml"))

@@ -1,0 +1,234 @@
+import bz2
+import gzip
+import lzma
+import random
+from datetime import UTC, datetime, timedelta, timezone
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import hearthflow as hf
+from hearthflow.errors import LogError
+from support import read, rows
+
+reuses_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+
+EXPECTED = [
+    ("2011-06-15T08:00:01.500000", "M001", 1),
+    ("2011-06-15T08:00:02", "T001", 21.5),
+    ("2011-06-15T20:00:00", "M001", 0),
+]
+FOUR = "2011-06-15 08:00:01.5 M001 ON\n2011-06-15 08:00:02 T001 21.5\n2011-06-15 20:00:00 M001 OFF\n"
+TABLE = (
+    "time,sensor,value\n2011-06-15 08:00:01.5,M001,ON\n2011-06-15 08:00:02,T001,21.5\n2011-06-15 20:00:00,M001,OFF\n"
+)
+
+
+def casas(form):
+    return "".join(form.format(*line.split()) + "\n" for line in FOUR.splitlines())
+
+
+SPELLINGS = {
+    "four columns": FOUR,
+    "tabs": casas("{} {}\t{}\t{}\t"),
+    "mixed blanks": casas("{}\t{}  {} \t{} "),
+    "annotations": casas("{}\t{}\t{}\t{}\tPhone_Call begin"),
+    "areas": casas("{} {} Kitchen {} {} Cook"),
+    "six columns": casas("{} {}\t{}\tKitchen\tIgnore\t{}\tControl4-Sensor"),
+    "rooms with spaces": casas("{} {}\t{}\tLiving Room\tIgnore\t{}\tControl4-Sensor"),
+    "padded": casas("{} {}  {}    Ignore      Ignore   {}   Control4-Sensor\r"),
+    "commas": casas('{},{},{},{},Sleep="begin"'),
+    "lower case": FOUR.replace("ON", "on").replace("OFF", "Off"),
+    "no last line break": FOUR.strip(),
+    "carriage returns": FOUR.replace("\n", "\r"),
+    "title": "My flat\n\n" + FOUR,
+    "table": TABLE,
+    "date and time apart": "Date,Time,Sensor,Message\n" + casas("{},{},{},{}"),
+    "other order": "entity_id,state,last_changed\n" + casas("{2},{3},{0}T{1}"),
+    "blanks under a header": "time sensor value\n" + FOUR,
+    "semicolons": "TIME;SENSOR;VALUE\n" + casas("{} {};{};{}").replace(".", ","),
+    "quoted": '"time","sensor","value"\n' + casas('"{} {}","{}","{}"'),
+    "spaces after commas": TABLE.replace(",", " , "),
+    "spreadsheet": "\ufeffExport of my flat,,\r\n,,\r\n" + TABLE.replace("\n", "\r\n\r\n") + ",,\r\n",
+    "index column": ",time,sensor,value\n" + casas("0,{} {},{},{}"),
+    "slashes and a 12-hour clock": TABLE.replace("2011-06-15", "2011/6/15").replace("20:00:00", "8:00 PM"),
+    "header twice": TABLE + "time,sensor,value\n",
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_every_spelling_gives_the_same_events(write, spelling):
+    result = read(write(SPELLINGS[spelling]))
+    assert (rows(result), result.summary.rejected) == (EXPECTED, 0)
+
+
+@pytest.mark.parametrize(("ending", "library"), [(".gz", gzip), (".bz2", bz2), (".xz", lzma)])
+def test_compressed_logs(write, ending, library):
+    packed = library.compress(FOUR.encode())
+    assert rows(read(write(packed, "log" + ending))) == EXPECTED
+    with pytest.raises(LogError, match="Cannot read"):
+        read(write(packed[:-9], "cut" + ending))
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("2011-06-15 09:00:00 M001 ONc", "'ONc' is not a message"),
+        ("2011-06-15 09:00:00 M001 O", "'O' is not a message"),
+        ("2011-06-15 09:00:00 Gadget OFF5", "'OFF5' is not a message"),
+        ("2011-06-15 09:00:00 T001 2x.5", "'2x.5' is not a message"),
+        ("2011-06-15 09:00:00 M001", "3 fields, where at least 4"),
+        ("2011-06-15 09:00:00 M001 ", "3 fields, where at least 4"),
+        ("2011-02-30 09:00:00 M001 ON", "is not a time"),
+        ("2011-06-15 24:00:00 M001 ON", "is not a time"),
+        ("0011-06-15 09:00:00 M001 ON", "is not a time"),
+        ("2011-06-15 09:00:00+02:00 M001 ON", "give --tz"),
+        ("2011-06-15 09:00:00 M\udcff01 ON", "not UTF-8"),
+        ("2011-06-15 09:00:00 T001 1,250", "decimals or thousands"),
+        ('2011-06-15 09:00:00 "M001 ON', "quote is not closed"),
+    ],
+)
+def test_a_bad_line_is_reported_and_the_rest_is_read(write, line, cause):
+    first, *rest = FOUR.splitlines()
+    path = write("\n".join([first, "", line, *rest]).encode(errors="surrogateescape"))
+    result = read(path)
+    assert (rows(result), result.summary.rejected) == (EXPECTED, 1)
+    assert str(result.summary.rejected_lines[0]).startswith(f"{path}:3: ")
+    assert cause in result.summary.rejected_lines[0].cause
+
+
+def test_an_unquoted_decimal_comma_is_not_read_as_its_whole_part(write):
+    result = read(write(TABLE + "2011-06-15 21:00:00,T001,21,5\n"))
+    assert rows(result) == EXPECTED
+    assert "at most 3" in result.summary.rejected_lines[0].cause
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_line_numbers_hold_across_blocks_and_all_rejects_are_counted(write):
+    summary = read(write("title\r\n" + (TABLE + "oops\n" * 2).replace("\n", "\r\n") * 80)).summary
+    assert (summary.events_in, summary.rejected) == (240, 160)
+    assert [bad.line for bad in summary.rejected_lines] == [6 * n + k for n in range(1, 51) for k in (0, 1)]
+
+
+def test_missing_values_are_unavailable_and_never_zero(write):
+    words = ["", "unavailable", "unknown", "null", "NaN", "inf", "1e999"]
+    result = read(write("time,sensor,value\n" + "".join(f"2024-01-01 10:00,x,{word}\n" for word in words)))
+    assert [value for *_, value in rows(result)] == [None] * len(words)
+
+
+def test_history_exports_may_have_short_rows_and_quotes(write):
+    log = 'entity_id,state,last_changed,hvac_action\nsensor.note,"a, ""b""",2026-01-10T18:00:00.000Z\n'
+    assert [event.message for event in read(write(log)).events()] == ['a, "b"']
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        ("Dear diary,\nnothing happened.\n", "neither a CASAS log nor a table"),
+        (TABLE.encode("utf-16"), "not UTF-8"),
+        (TABLE.replace("2011-06-15", "06/07/2011"), "day or the month first"),
+        (FOUR + "x" * (2 << 20), "line of more than"),
+    ],
+    ids=range(5),
+)
+def test_a_file_that_cannot_be_read_says_why(write, content, cause):
+    with pytest.raises(LogError, match=cause):
+        read(write(content))
+
+
+def test_a_folder_skips_what_is_no_log_and_says_so(write):
+    write("MIT License", "home/LICENSE.txt")
+    write(FOUR, "home/.backup")
+    result = read(write(FOUR, "home/log.txt").parent)
+    assert rows(result) == EXPECTED
+    assert ["LICENSE.txt" in note for note in result.summary.notes] == [True]
+
+
+def test_a_missing_file_suggests_its_neighbour(write):
+    with pytest.raises(LogError, match=r"Did you mean .*kitchen\.csv"):
+        hf.Replay(write("", "kitchen.csv").with_name("kitchn.csv"))
+
+
+@reuses_files
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False) | st.decimals(-1000, 1000, places=3), min_size=1))
+def test_numbers_are_read_exactly(write, numbers):
+    log = write("time,sensor,value\n" + "".join(f"2024-01-01 10:00,x,{number}\n" for number in numbers))
+    assert [value for *_, value in rows(read(log))] == [float(number) for number in numbers]
+
+
+@reuses_files
+@given(st.datetimes(datetime(1900, 1, 1), datetime(2199, 12, 31)), st.none() | st.integers(-14 * 60, 14 * 60))
+def test_times_are_read_and_written_back_exactly(write, time, offset):
+    time = time if offset is None else time.replace(tzinfo=timezone(timedelta(minutes=offset)))
+    log = write(f"time,sensor,value\n{time},x,1\n")
+    hf.Replay(log).run("clean", out=log.with_name("out.csv"))
+    assert log.with_name("out.csv").read_text().splitlines()[1] == f"{time.isoformat(timespec='microseconds')},x,1,"
+
+
+@pytest.mark.parametrize("stamp", ["1625137800.25", "1625137800.2499999", "1625137800250", "1625137800250000000"])
+def test_epoch_times_are_utc(write, stamp):
+    (event,) = read(write(f"timestamp,entity,state\n{stamp},x,1\n")).events()
+    assert event.time == datetime(2021, 7, 1, 11, 10, 0, 250_000, UTC)
+
+
+def test_local_times_cross_the_repeated_hour_in_order(write):
+    clocks = ["01:50", "02:10", "02:50", "02:05", "02:55", "03:10"]
+    log = write("".join(f"2026-10-25 {clock} T001 {n}\n" for n, clock in enumerate(clocks)))
+    assert rows(read(log, tz="europe/berlin")) == [
+        (f"2026-10-25T{clock}:00+0{2 if n < 3 else 1}:00", "T001", n) for n, clock in enumerate(clocks)
+    ]
+
+
+def test_a_zone_moves_absolute_times_to_its_clock(write):
+    log = write("time,sensor,value\n2026-03-28T21:30Z,x,1\n2026-03-29T20:30Z,x,2\n")
+    assert [time for time, *_ in rows(read(log, tz="Europe/Berlin"))] == [
+        "2026-03-28T22:30:00+01:00",
+        "2026-03-29T22:30:00+02:00",
+    ]
+
+
+def test_without_a_zone_each_time_keeps_its_offset(write):
+    times = ["2026-03-28T22:30:00+01:00", "2026-03-29T22:30:00+02:00"]
+    log = write("time,sensor,value\n" + "".join(f"{time},x,1\n" for time in reversed(times)))
+    assert [time for time, *_ in rows(read(log))] == times
+
+
+def test_local_and_absolute_logs_merge_only_with_a_zone(write):
+    logs = write(FOUR), write("time,sensor,value\n2011-06-15T07:00Z,x,1\n", "utc.csv")
+    with pytest.raises(LogError, match="--tz"):
+        read(*logs)
+    assert [sensor for _, sensor, _ in rows(read(*logs, tz="Europe/Berlin"))] == ["M001", "T001", "x", "M001"]
+
+
+@pytest.mark.usefixtures("small_blocks")
+@reuses_files
+@given(st.lists(st.lists(st.integers(0, 59), min_size=1, max_size=120), min_size=1, max_size=3), st.booleans())
+def test_logs_in_any_order_are_merged_as_a_stable_sort_would(write, files, each_sorted):
+    numbers = iter(range(1000))
+    files = [[(minute, next(numbers)) for minute in (sorted(own) if each_sorted else own)] for own in files]
+    logs = [
+        write("".join(f"2024-01-01 10:{m:02} T001 {n}\n" for m, n in own), f"{i}.txt") for i, own in enumerate(files)
+    ]
+    expected = sorted(row for own in files for row in own)
+    assert [(event.time.minute, event.value) for event in read(*logs).events()] == expected
+
+
+def test_rows_that_two_exports_share_count_once(write):
+    blink = "2024-01-01 10:01 L001 ON\n2024-01-01 10:01 L001 OFF\n2024-01-01 10:01 L001 ON\n"
+    first = write("2024-01-01 10:00 L001 OFF\n" + blink, "1.txt")
+    summary = read(first, write(blink + "2024-01-01 10:01 M001 ON\n", "2.txt")).summary
+    assert (summary.events_in, summary.duplicates, summary.turn_ons) == (5, 3, {"L001": 2})
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_damage_never_crashes_and_every_line_is_accounted_for(write, seed):
+    chance = random.Random(seed)
+    text = bytearray((casas("{} {}\t{}\t{}") * 30).encode())
+    for _ in range(25):
+        at = chance.randrange(len(text))
+        text[at : at + chance.randrange(3)] = chance.choices(b'\0\n\r\t ",-:.9ZT+\xff', k=chance.randrange(4))
+    summary = hf.Replay(write(bytes(text))).run().summary
+    lines = [line for line in text.splitlines() if line.replace(b'""', b"").strip()]
+    assert summary.events_in + summary.rejected + len(summary.notes) == len(lines)
