@@ -53,6 +53,10 @@ SPELLINGS = {
     "spreadsheet": "\ufeffExport of my flat,,\r\n,,\r\n" + TABLE.replace("\n", "\r\n\r\n") + ",,\r\n",
     "index column": ",time,sensor,value\n" + casas("0,{} {},{},{}"),
     "slashes and a 12-hour clock": TABLE.replace("2011-06-15", "2011/6/15").replace("20:00:00", "8:00 PM"),
+    "day first": FOUR.replace("2011-06-15", "15/06/2011"),
+    "month first": TABLE.replace("2011-06-15", "6/15/2011"),
+    "a title that reads like a header": "Sensor state by date\n" + FOUR,
+    "empty rooms": casas("{} {}\t{}\t\t\t{}\tControl4-Sensor"),
     "header twice": TABLE + "time,sensor,value\n",
 }
 
@@ -128,13 +132,16 @@ def test_history_exports_may_have_short_rows_and_quotes(write):
         ("", "is empty"),
         ("Dear diary,\nnothing happened.\n", "neither a CASAS log nor a table"),
         (TABLE.encode("utf-16"), "not UTF-8"),
-        (TABLE.replace("2011-06-15", "06/07/2011"), "day or the month first"),
+        (TABLE.replace("2011-06-15", "06/07/2011"), "day or the month first.*--dates"),
+        (TABLE.replace("2011-06-15", "15/06/11"), "year with four digits"),
+        ("time,sensor,state,value\n2024-01-01 10:00,x,ok,1\n", "could each hold the reading"),
+        ("time,room,sensor,value\n2024-01-01 10:00,hall,pir,1\n2024-01-01 10:00,loft,pir,0\n", "a name of its own"),
         (FOUR + "x" * (2 << 20), "line of more than"),
     ],
-    ids=range(5),
+    ids=range(8),
 )
 def test_a_file_that_cannot_be_read_says_why(write, content, cause):
-    with pytest.raises(LogError, match=cause):
+    with pytest.raises(hf.HearthflowError, match=cause):
         read(write(content))
 
 
@@ -171,6 +178,29 @@ def test_times_are_read_and_written_back_exactly(write, time, offset):
 def test_epoch_times_are_utc(write, stamp):
     (event,) = read(write(f"timestamp,entity,state\n{stamp},x,1\n")).events()
     assert event.time == datetime(2021, 7, 1, 11, 10, 0, 250_000, UTC)
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_a_late_date_or_an_option_settles_the_order_of_day_and_month(write):
+    early = "01/02/2024 10:00 T001 1\n" * 100
+    assert rows(read(write(early + "01/13/2024 10:00 T001 1\n")))[0][0] == "2024-01-02T10:00:00"
+    assert rows(read(write(early), dates="day-first"))[0][0] == "2024-02-01T10:00:00"
+    assert rows(read(write(early.replace("/", "."))))[0][0] == "2024-02-01T10:00:00"
+
+
+def test_separators_may_change_late_in_a_casas_log(write):
+    numbered = "2024-01-01 10:00\tM001\tON\n" * 300 + "2024-01-01 11:00 M002 ON\n"
+    named = "2024-01-01 10:00\tKitchen\tON\n" * 300 + "2024-01-01 11:00\tFront Door\tOPEN\n"
+    assert [rows(read(write(log)))[-1][1:] for log in (numbered, named)] == [("M002", 1), ("Front Door", 1)]
+
+
+def test_times_in_the_skipped_hour_keep_their_order(write):
+    log = write("".join(f"2026-03-29 {clock} T001 {n}\n" for n, clock in enumerate(["01:50", "02:40", "03:10"])))
+    assert [(time[11:], n) for time, _, n in rows(read(log, tz="Europe/Berlin"))] == [
+        ("01:50:00+01:00", 0),
+        ("03:00:00+02:00", 1),
+        ("03:10:00+02:00", 2),
+    ]
 
 
 def test_local_times_cross_the_repeated_hour_in_order(write):

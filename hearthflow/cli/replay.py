@@ -33,6 +33,11 @@ def run_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--from", "start", metavar="TIME", help="Begin at this date or time.")
 @click.option("--until", metavar="TIME", help="Stop just before this date or time.")
 @click.option("--tz", metavar="ZONE", help="The home's time zone, such as Europe/Berlin.")
+@click.option(
+    "--dates",
+    type=click.Choice(["day-first", "month-first"]),
+    help="How to read 01/02/2024, if the log does not show it.",
+)
 @click.option("--home", metavar="FILE", help="A TOML file that corrects sensors' kinds, rooms, units and aliases.")
 def replay(logs: tuple[str, ...], pipeline: str, out: str | None, as_json: bool, **settings: Any) -> None:
     """Replay history, and say how well each light was predicted.

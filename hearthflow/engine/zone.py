@@ -98,13 +98,19 @@ def offset_at(starts: Array, offsets: Array, time: int) -> int:
 
 @kernel
 def local_to_utc(starts: Array, offsets: Array, written: int, previous: int) -> int:
-    """A local time as UTC. In the repeated hour it is the first pass, unless the row before was later."""
+    """A local time as UTC, keeping rows in order through clock changes.
+
+    In the repeated hour it is the first pass, unless the row before was later. The skipped hour has no length.
+    """
     before = offset_at(starts, offsets, written - DAY)
     after = offset_at(starts, offsets, written + DAY)
     first, second = written - before, written - after
-    if before == after or offset_at(starts, offsets, second) != after:
+    if before == after:
         return first
-    if offset_at(starts, offsets, first) != before:
+    change = int(starts[period_of(starts, written + DAY)])
+    if second < change:
+        return min(first, change)
+    if first >= change:
         return second
     stepped_back = first + MINUTE < previous <= second + MINUTE
     return second if stepped_back else first

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from hearthflow.replay.text.stamps import YEAR_FIRST_ONLY
+
 
 @dataclass(frozen=True)
 class Layout:
     """Columns are counted from 0. A line needs at least `fewest` fields, and may have `most`."""
 
-    format: str
     separator: str
     date: int
     clock: int | None  # The time of day, if it has a field of its own.
@@ -16,6 +17,7 @@ class Layout:
     message: int
     fewest: int
     most: int | None = None
+    date_order: int = YEAR_FIRST_ONLY
     room: int | None = None
     type: int | None = None
     first_line: int = 0  # Lines before it are a title or a header.

@@ -24,7 +24,7 @@ class Lines:
         lines = len(self.fields)
         clocks = np.zeros_like(spans[0]) if layout.clock is None else spans[3]
         self._sensors, self._messages = spans[1], spans[2]
-        self.time, self.offset = read_stamps(block, spans[0], clocks, lines)
+        self.time, self.offset = read_stamps(block, spans[0], clocks, lines, layout.date_order)
         self.has_sensor = self._sensors[1, :lines] > self._sensors[0, :lines]
         # An empty message is "unavailable", but a line that stops before it is cut short.
         complete = self.fields >= layout.fewest

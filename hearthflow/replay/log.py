@@ -1,6 +1,7 @@
 """A finished log: any number of files, parsed once and then streamed in time order."""
 
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from itertools import groupby
 
 import numpy as np
@@ -12,7 +13,8 @@ from hearthflow.errors import LogError
 from hearthflow.replay.files import LogFile
 from hearthflow.replay.local_times import LocalTimes
 from hearthflow.replay.merge import Merger
-from hearthflow.replay.reader import NotALogError, Reader
+from hearthflow.replay.opening import NotALogError, open_text
+from hearthflow.replay.reader import Reader
 from hearthflow.replay.rejects import Rejects
 from hearthflow.spool import Spool
 
@@ -20,22 +22,26 @@ from hearthflow.spool import Spool
 class Log:
     """Reads the files, and tells `home` their sensors and their local clock."""
 
-    def __init__(self, files: list[LogFile], home: Home, spool: Spool, advance: Callable[[int], None]) -> None:
+    def __init__(
+        self, files: list[LogFile], home: Home, date_order: int | None, spool: Spool, advance: Callable[[int], None]
+    ) -> None:
         self.rejects = Rejects()
         self.notes: list[str] = []
         self.merger = Merger(spool)
         times: dict[LogFile, LocalTimes] = {}
         for number, file in enumerate(files):
-            try:
-                reader = Reader(file, home, self.rejects, advance)
-            except NotALogError as error:
-                if not file.in_folder:
-                    raise
-                self.notes.append(f"Skipped: {error}")
-                continue
-            self.notes += reader.notes
-            for rows in reader:
-                self.merger.add(rows, number)
+            with closing(file.blocks(advance)) as blocks:
+                try:
+                    opened = open_text(str(file), blocks, date_order)
+                except NotALogError as error:
+                    if not file.in_folder:
+                        raise
+                    self.notes.append(f"Skipped: {error}")
+                    continue
+                self.notes += opened.notes
+                reader = Reader(opened, home, self.rejects)
+                for rows in reader:
+                    self.merger.add(rows, number)
             times[file] = reader.times
         if not times:
             raise LogError("\n".join(["There is no log to read.", *self.notes[:5]]))

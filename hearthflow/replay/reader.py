@@ -4,9 +4,8 @@ import math
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -14,28 +13,18 @@ import numpy as np
 from hearthflow.compiled import Array, kernel
 from hearthflow.engine.home import Home
 from hearthflow.engine.messages import NUMBER, Sent
-from hearthflow.engine.times import FIRST_YEAR, LAST_YEAR
-from hearthflow.errors import LogError
-from hearthflow.replay import formats
-from hearthflow.replay.files import LogFile
 from hearthflow.replay.layout import Layout
 from hearthflow.replay.lines import Lines
 from hearthflow.replay.local_times import LocalTimes
-from hearthflow.replay.rejects import Rejects
-from hearthflow.replay.text.split import UNCLOSED_QUOTE
+from hearthflow.replay.opening import Opened
+from hearthflow.replay.rejects import MAYBE_THOUSANDS, Rejects, cause_of
 from hearthflow.replay.text.stamps import UNREADABLE
 
-_SAMPLE_BYTES, _SAMPLE_LINES = 1 << 16, 200
 _THREADS = min(4, os.cpu_count() or 1)
 _REJECTED = -1
 _SENSOR = np.dtype([("code", "i4"), ("allows_text", "?")])
 _WORD = np.dtype([("code", "i4"), ("value", "f8"), ("is_text", "?")])
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
-_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-
-
-class NotALogError(LogError):
-    """A file's content is in no known format."""
 
 
 class Rows(NamedTuple):
@@ -48,25 +37,10 @@ class Rows(NamedTuple):
 class Reader:
     """Iterating gives the file's good rows. Bad lines go to `rejects`."""
 
-    def __init__(self, file: LogFile, home: Home, rejects: Rejects, advance: Callable[[int], None]) -> None:
+    def __init__(self, file: Opened, home: Home, rejects: Rejects) -> None:
         self.times = LocalTimes(home.zone)
-        self._file, self._home, self._rejects = file, home, rejects
-        blocks = file.blocks(advance)
-        first = next(blocks, bytearray())
-        sample = first[:_SAMPLE_BYTES].splitlines(keepends=True)[:_SAMPLE_LINES]
-        try:
-            self._layout = _recognise(file, [line.decode(errors="replace").rstrip("\r\n") for line in sample])
-        except NotALogError:
-            blocks.close()
-            raise
-        titles = enumerate(sample[: self._layout.first_line - (self._layout.header is not None)], 1)
-        self.notes = [
-            f"Skipped {file}:{number}, above the data: {line.strip()[:80].decode(errors='replace')!r}"
-            for number, line in titles
-            if line.strip(b" \t,;\r\n")
-        ]
-        del first[: sum(map(len, sample[: self._layout.first_line]))]
-        self._blocks = chain([first], blocks)
+        self._name, self._layout, self._blocks, _ = file
+        self._home, self._rejects = home, rejects
         self._lines_before = self._layout.first_line
         self._sensors: dict[bytes, tuple[int, bool]] = {}
 
@@ -109,7 +83,7 @@ class Reader:
     def _word(self, word: bytes) -> tuple[int, float, bool]:
         """A message's code and value, and whether it is text that means nothing to the engine."""
         text, messages = _decoded(word), self._home.messages
-        if text is None or (self._layout.separator != ";" and _MAYBE_THOUSANDS.fullmatch(text)):
+        if text is None or (self._layout.separator != ";" and MAYBE_THOUSANDS.fullmatch(text)):
             return _REJECTED, math.nan, False
         code, value = messages.read(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
         is_text = code != NUMBER and messages.sorts[code] == Sent.TEXT
@@ -123,28 +97,8 @@ class Reader:
             numbers = [line for line in numbers if line not in headers]
         self._rejects.count += len(numbers)
         for line in numbers[: self._rejects.room]:
-            cause = self._cause(lines, line, sensor[line] != _REJECTED, good_message[line])
-            self._rejects.keep(str(self._file), self._lines_before + line + 1, cause, lines.line(line))
-
-    def _cause(self, lines: Lines, line: int, good_sensor: bool, good_message: bool) -> str:
-        layout, fields = self._layout, int(lines.fields[line])
-        message = lines.field(line, layout.message)
-        if fields == UNCLOSED_QUOTE:
-            return "a quote is not closed"
-        if not lines.well_formed[line]:
-            expected = f"at least {layout.fewest}" if fields < layout.fewest else f"at most {layout.most}"
-            return f"{fields} field{'s' * (fields != 1)}, where {expected} are expected"
-        if lines.offset[line] == UNREADABLE:
-            return _time_cause(f"{lines.field(line, layout.date)} {lines.field(line, layout.clock)}".strip())
-        if not lines.has_sensor[line]:
-            return "the sensor's name is empty"
-        if not good_sensor or "\ufffd" in message or "\0" in message:
-            return "not UTF-8 text"
-        if good_message:
-            return "only some of the file's times have a UTC offset; give --tz"
-        if _MAYBE_THOUSANDS.fullmatch(message):
-            return f"the comma in {message!r} may mark decimals or thousands; write the number without it"
-        return f"{message!r} is not a message of this sensor"
+            cause = cause_of(lines, line, self._layout, sensor[line] != _REJECTED, good_message[line])
+            self._rejects.keep(self._name, self._lines_before + line + 1, cause, lines.line(line))
 
 
 @kernel
@@ -156,28 +110,6 @@ def _look_up(sensor: Array, word: Array, number: Array, sensors: Array, words: A
         codes[line], values[line] = sender["code"], np.fmax(number[line], said["value"])
         messages[line] = _REJECTED if said["is_text"] > sender["allows_text"] else said["code"]
     return codes, values, messages
-
-
-def _recognise(file: LogFile, sample: list[str]) -> Layout:
-    first = next(filter(str.strip, sample), None)
-    if first is None:
-        raise NotALogError(f"{file} is empty.")
-    if 2 * sum("\0" in line for line in sample) > len(sample):
-        raise NotALogError(
-            f"{file} is not UTF-8 text. Save it as that; a compressed file must end in .gz, .bz2 or .xz."
-        )
-    if layout := formats.recognise(sample):
-        return layout
-    raise NotALogError(
-        f"{file} is neither a CASAS log nor a table whose header names a time, a sensor and a state or value. "
-        f"It starts: {first[:80]!r}"
-    )
-
-
-def _time_cause(text: str) -> str:
-    if re.match(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}\b", text):
-        return f"{text!r} may have the day or the month first; write the year first, as in 2024-01-31"
-    return f"{text!r} is not a time like 2024-01-31 18:30:00, from {FIRST_YEAR} to {LAST_YEAR}"
 
 
 def _decoded(field: bytes) -> str | None:

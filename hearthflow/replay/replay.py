@@ -17,8 +17,9 @@ from hearthflow.engine.home import Home
 from hearthflow.engine.operator import Operator
 from hearthflow.engine.pipeline import Part
 from hearthflow.engine.times import BEFORE_ALL, NEVER
-from hearthflow.errors import HearthflowError, SettingError
+from hearthflow.errors import HearthflowError, SettingError, suggest
 from hearthflow.pipelines import Loader
+from hearthflow.replay.date_order import DATE_ORDERS
 from hearthflow.replay.files import find_files
 from hearthflow.replay.home_file import apply_home_file, unused_entries
 from hearthflow.replay.log import Log
@@ -73,7 +74,7 @@ class Replay:
     """One home's history: files, folders or `-`, merged by time.
 
     `tz` is the home's zone and `home` a home file. Only events from `start` and before `until` are replayed,
-    at `speed` times real time, or as fast as possible.
+    at `speed` times real time, or as fast as possible. `dates` settles how to read 01/02/2024.
     """
 
     def __init__(
@@ -84,9 +85,13 @@ class Replay:
         start: datetime | date | str | None = None,
         until: datetime | date | str | None = None,
         speed: float | None = None,
+        dates: Literal["day-first", "month-first"] | None = None,
     ) -> None:
         if speed is not None and not speed > 0:
             raise SettingError(f"The speed must be above 0, not {speed}.")
+        if dates is not None and dates not in DATE_ORDERS:
+            raise SettingError(f"dates cannot be {dates!r}. {suggest(dates, DATE_ORDERS)}")
+        self._date_order = DATE_ORDERS[dates] if dates else None
         self._files = find_files(one for log in logs for one in (log if isinstance(log, list) else [log]))
         self._tz, self._speed = tz, speed
         self._home_file = None if home is None else Path(home)
@@ -142,7 +147,7 @@ class Replay:
             done += count
             progress("reading", done, total)
 
-        return Log(self._files, home, spool, advance)
+        return Log(self._files, home, self._date_order, spool, advance)
 
     def _steps(self, log: Log, engine: Engine) -> Iterator[Step]:
         zone = engine.home.zone

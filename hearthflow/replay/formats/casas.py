@@ -8,32 +8,34 @@ sensor room place message [type or activity]
 import re
 from collections import Counter
 
-from hearthflow.engine.kinds import CASAS, guess_kind, guess_room
+from hearthflow.engine.kinds import CASAS, CASAS_ID, guess_kind, guess_room
 from hearthflow.engine.messages import Sent, meaning, number_in
 from hearthflow.replay.layout import Layout
 from hearthflow.replay.text.split import BLANKS, cells
 
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}")
 _CLOCK = re.compile(r"\d\d?:\d\d")
-_MEANT_AS_DATA = re.compile(
-    r"\W*\d|.*\d:\d\d:\d\d.*\b(ON|OFF|OPEN|CLOSE)\b"
-)  # Any other line above the data is a title.
+# Any other line above the data is a title.
+_MEANT_AS_DATA = re.compile(r"\W*\d|.*\d:\d\d:\d\d.*\b(ON|OFF|OPEN|CLOSE)\b")
 _DAMAGED = re.compile(r"(?!ONLINE|OFFLINE)(ON|OFF|OPEN|CLOSE).+|.(ON|OFF)|(O|OF|OPE?|CL|CLOS?)?", re.IGNORECASE)
 # By the place of the message after the time: the places of the sensor, the room and the type.
 _DIALECTS = {1: (0, None, None), 2: (1, 0, None), 3: (0, 1, 4)}
 
 
 def recognise(lines: list[str]) -> Layout | None:
-    """The layout that most lines fit. On a tie, blanks win, since some logs mix tabs and spaces."""
+    """The layout that most lines fit. On a tie the more exact separator wins."""
     votes = Counter(
-        layout for separator in (BLANKS, "\t", ",", ";") for line in lines if (layout := _of_line(line, separator))
+        layout for separator in ("\t", ",", ";", BLANKS) for line in lines if (layout := _of_line(line, separator))
     )
     if not votes:
         return None
-    separator, stamp_fields, message = votes.most_common(1)[0][0]
+    best = max(votes, key=votes.__getitem__)
+    separator, stamp_fields, message = best
     sensor, room, sensor_type = _DIALECTS[message]
+    numbered = any(CASAS_ID.fullmatch(cell) for line in lines for cell in line.split()[2:3])
+    if separator == "\t" and message == 1 and numbered and votes[BLANKS, 2, 1] == votes[best]:
+        separator, stamp_fields = BLANKS, 2  # The oldest logs switch between tabs and spaces as they go.
     return Layout(
-        format="casas",
         separator=separator,
         date=0,
         clock=1 if stamp_fields == 2 else None,
@@ -56,8 +58,6 @@ def _of_line(line: str, separator: str) -> tuple[str, int, int] | None:
     stamp_fields = 1 if _CLOCK.search(fields[0]) else 2
     if stamp_fields == 2 and not _CLOCK.match(fields[1]):
         return None
-    if separator == BLANKS and "\t" in line and any(" " in cell.strip() for cell in line.split("\t")[stamp_fields:-1]):
-        return None  # A name with a space in it: only tabs separate.
     rest = fields[stamp_fields:]
     places = (place for place in _DIALECTS if place < len(rest) and _is_reading(rest[place]))
     return next(((separator, stamp_fields, place) for place in places), None)

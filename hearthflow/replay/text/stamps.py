@@ -1,4 +1,4 @@
-"""Reads time stamps: a date with the year first and a time of day, or a count since 1970."""
+"""Reads time stamps: a date and a time of day, or a count since 1970."""
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from hearthflow.replay.text.words import digits
 # What a stamp has in place of an offset from UTC, which is in minutes.
 AS_WRITTEN, SINCE_EPOCH, UNREADABLE = 30_000, 30_001, 30_002
 
+# How to read a date that ends in its year. One that starts with it is always read.
+YEAR_FIRST_ONLY, DAY_FIRST, MONTH_FIRST = 0, 1, 2
+
 _MONTHS = np.arange(f"{FIRST_YEAR}-01", f"{LAST_YEAR + 1}-02", dtype="M8[M]")
 _MONTH_STARTS = _MONTHS.astype("M8[D]").astype(np.int64)
 _TO_MICROS = np.array([0, 100_000, 10_000, 1000, 100, 10, 1])
@@ -19,7 +22,7 @@ _LOWER = 32
 
 
 @kernel
-def read_stamps(block: Array, dates: Array, clocks: Array, lines: int) -> tuple[Array, Array]:
+def read_stamps(block: Array, dates: Array, clocks: Array, lines: int, date_order: int) -> tuple[Array, Array]:
     """Each line's time and offset. The time is in UTC unless the offset is AS_WRITTEN.
 
     The time of day follows the date in its field or, failing that, is in `clocks`.
@@ -31,7 +34,7 @@ def read_stamps(block: Array, dates: Array, clocks: Array, lines: int) -> tuple[
         if at - start >= 9:
             times[line], offsets[line] = _since_epoch(block, first, at - start, at, end)
             continue
-        day, at = _date(block, first, at, end)
+        day, at = _date(block, first, at, end, date_order)
         if at < 0:
             continue
         if at == end:
@@ -47,18 +50,21 @@ def read_stamps(block: Array, dates: Array, clocks: Array, lines: int) -> tuple[
 
 
 @inlined
-def _date(block: Array, year: int, at: int, end: int) -> tuple[int, int]:
-    """Days since 1970, and where the date ends: -1 if it is none."""
+def _date(block: Array, first: int, at: int, end: int, order: int) -> tuple[int, int]:
+    """Days since 1970, and where the date ends: -1 if it is none. Its first number ends at `at`."""
     mark = byte(block, at)
-    month, after_month = digits(block, at + 1, end)
-    if not (_MINUS <= mark <= _SLASH and at < end and after_month < end and byte(block, after_month) == mark):
+    second, middle = digits(block, at + 1, end)
+    if not (_MINUS <= mark <= _SLASH and at < end and middle < end and byte(block, middle) == mark):
         return 0, -1
-    day, after_day = digits(block, after_month + 1, end)
-    if not (FIRST_YEAR <= year <= LAST_YEAR and 1 <= month <= 12 and day >= 1 and after_day - at <= 6):
+    third, after = digits(block, middle + 1, end)
+    year, month, day = first, second, third
+    if first < FIRST_YEAR and order != YEAR_FIRST_ONLY:
+        year, month, day = (third, second, first) if order == DAY_FIRST else (third, first, second)
+    if not (FIRST_YEAR <= year <= LAST_YEAR and 1 <= month <= 12 and day >= 1 and after - at <= 8):
         return 0, -1
     index = (year - FIRST_YEAR) * 12 + month - 1
     days = _MONTH_STARTS[index] + day - 1
-    return days, after_day if days < _MONTH_STARTS[index + 1] else -1
+    return days, after if days < _MONTH_STARTS[index + 1] else -1
 
 
 @inlined

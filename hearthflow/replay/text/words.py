@@ -6,6 +6,7 @@ from hearthflow.compiled import Array, inlined, kernel
 from hearthflow.replay.text.split import byte
 
 _POWERS = 10.0 ** np.arange(16)
+_LONGEST = 32
 _MINUS, _POINT, _ZERO = 45, 46, 48
 
 
@@ -19,10 +20,17 @@ def digits(block: Array, at: int, end: int) -> tuple[int, int]:
     return number, at
 
 
-@kernel
 def plain_numbers(block: Array, spans: Array, lines: int) -> Array:
-    """Decimals of up to 15 digits, which one division gives exactly. Any other field is NaN."""
-    values = np.full(lines, np.nan)
+    """The fields that are decimals with no exponent, read exactly. Any other is NaN."""
+    values, long_lines, long_texts = _short_numbers(block, spans, lines)
+    values[long_lines] = long_texts.view(f"S{_LONGEST}")[:, 0].astype(np.float64)
+    return values
+
+
+@kernel
+def _short_numbers(block: Array, spans: Array, lines: int) -> tuple[Array, Array, Array]:
+    """One division gives up to 15 digits exactly. Longer decimals are handed back as text."""
+    values, long_lines, long = np.full(lines, np.nan), np.empty(lines, np.intp), 0
     for line in range(lines):
         start, end = spans[0, line], spans[1, line]
         negative = byte(block, start) == _MINUS
@@ -34,7 +42,15 @@ def plain_numbers(block: Array, spans: Array, lines: int) -> Array:
         if at == end and 0 < count + places <= 15:
             value = (whole * _POWERS[places] + fraction) / _POWERS[places]
             values[line] = -value if negative else value
-    return values
+        elif at == end and count + places > 15 and end - start <= _LONGEST:
+            long_lines[long] = line
+            long += 1
+    texts = np.zeros((long, _LONGEST), np.uint8)
+    for row in range(long):
+        start, end = spans[0, long_lines[row]], spans[1, long_lines[row]]
+        for at in range(start, end):
+            texts[row, at - start] = byte(block, at)
+    return values, long_lines[:long], texts
 
 
 @kernel
