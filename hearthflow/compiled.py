@@ -1,4 +1,4 @@
-"""How hearthflow compiles its kernels, and the array helpers that they all need."""
+"""How hearthflow compiles its kernels."""
 
 import re
 import zlib
@@ -8,13 +8,10 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _INLINE = {"forceinline": True, "_nrt": False}
@@ -62,15 +59,6 @@ def _checksum(module: str) -> int:
     path = Path(__file__).parent.joinpath(*module.split("."))
     source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_text(encoding="utf-8")
     return zlib.crc32(f"{source}{[_checksum(name) for name in _OWN_IMPORT.findall(source)]}".encode())
-
-
-def grown(array: Array, rows: int, fill: float = 0) -> Array:
-    """The array with at least `rows` rows. It doubles, so that growing one row at a time stays cheap."""
-    if len(array) >= rows:
-        return array
-    larger = np.full((max(rows, 2 * len(array)), *array.shape[1:]), fill, array.dtype)
-    larger[: len(array)] = array
-    return larger
 
 
 def on_first_compilation(notify: Callable[[], None]) -> None:

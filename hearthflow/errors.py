@@ -1,6 +1,7 @@
 """The errors that a user can mend. The command line prints them without a traceback."""
 
 import difflib
+import sysconfig
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
@@ -48,11 +49,12 @@ def suggest(wrong: str, valid: Iterable[str], otherwise: str | None = None) -> s
 def explain(error: BaseException) -> str:
     """An error from users' code, with the last line of that code that ran."""
     cause = str(error) if isinstance(error, HearthflowError) else f"{type(error).__name__}: {error}"
-    frames = traceback.extract_tb(error.__traceback__)
     ours = (str(Path(__file__).parent / "_")[:-1], "<frozen")
-    theirs = [frame for frame in frames if not frame.filename.startswith(ours)]
-    if not theirs:
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(ours)]
+    if not frames:
         return cause
-    # The first outside frame is in the user's file; deeper ones in other files are libraries that it called.
-    own = [frame for frame in theirs if frame.filename == theirs[0].filename][-1]
+    # An installed operator lies among the libraries itself, and is then the first of them to be called.
+    libraries = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+    first = next((frame for frame in frames if not frame.filename.startswith(libraries)), frames[0])
+    own = [frame for frame in frames if frame.filename == first.filename][-1]
     return f"{cause}\n  at {own.filename}:{own.lineno}, in {own.name}\n    {own.line}"

@@ -6,7 +6,7 @@ from typing import IO, NamedTuple, Self
 
 import numpy as np
 
-from hearthflow.compiled import Array
+from hearthflow.arrays import Array
 from hearthflow.errors import OutputError
 
 MEMORY_BUDGET = 16 << 20

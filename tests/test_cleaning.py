@@ -114,3 +114,18 @@ def test_weeks_end_on_monday():
 def test_an_endless_gap_is_refused_before_it_is_filled():
     with pytest.raises(OperatorError, match=r"gap from 1970.* limit"):
         feed(op.Resample(fill=True), [("1970-01-01", "x", 1), ("2024-01-01", "x", 1)])
+
+
+@pytest.mark.parametrize("how", ["last", "max", "min"])
+@pytest.mark.parametrize(
+    ("middle", "origin"),
+    [
+        ([(70, "light.a", None), (80, "light.a", "on")], hf.Origin.SNAPSHOT),
+        ([(65, "light.a", "off"), (70, "light.a", None), (130, "light.a", "on")], hf.Origin.SNAPSHOT),
+        ([(65, "light.a", "off"), (80, "light.a", "on", hf.Origin.HEARTHFLOW)], hf.Origin.HEARTHFLOW),
+        ([(80, "light.a", "on")], hf.Origin.DEVICE),
+    ],
+)
+def test_resample_makes_no_persons_turn_on_of_what_was_none(how, middle, origin):
+    events = events_from(op.Resample(how=how, fill=True), [(0, "light.a", "off"), *middle], until=300)
+    assert next(event.origin for event in events if event.value) == origin

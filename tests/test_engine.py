@@ -1,5 +1,7 @@
-from datetime import UTC, datetime, timedelta
+import contextlib
+from datetime import UTC, datetime, time, timedelta
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -191,3 +193,95 @@ def test_events_keep_the_offset_that_they_were_sent_with():
 def test_a_wrong_parameter_is_named(make, message):
     with pytest.raises(SettingError, match=message):
         make()
+
+
+def test_a_time_of_day_timer_follows_the_local_clock():
+    class Nightly(hf.Operator):
+        def on_event(self, event, ctx):
+            ctx.set_timer("night", time(2, 30))
+
+        def on_timer(self, key, ctx):
+            ctx.emit(key, 1)
+            ctx.set_timer(key, time(2, 30))
+
+    def nights(first, last):
+        return [row[0][8:] for row in feed(Nightly(), [(f"{first} 12:00", "x", 1)], f"{last} 12:00", "Europe/Berlin")]
+
+    assert nights("2026-10-24", "2026-10-26") == ["25T02:30:00+02:00", "26T02:30:00+01:00"]
+    assert nights("2026-03-28", "2026-03-30") == ["29T03:00:00+02:00", "30T02:30:00+02:00"]
+
+
+def test_an_operator_may_reuse_its_buffer(write):
+    class Doubles(hf.Operator):
+        def setup(self):
+            self.buffer = np.zeros(100)
+
+        def on_batch(self, batch, ctx):
+            return batch.replace(value=np.multiply(batch.value, 2, out=self.buffer[: len(batch)]))
+
+    log = write("".join(f"2024-01-01 10:0{n} T00{n} {n}\n" for n in (1, 2, 3)))
+    assert list(hf.Replay(log).run(Doubles()).to_pandas().value) == [2, 4, 6]
+
+
+def test_an_event_has_its_own_vector_whatever_shares_its_batch():
+    class TicksAndForwards(Tick):
+        def on_event(self, event, ctx):
+            super().on_event(event, ctx)
+            ctx.forward(event)
+
+    check_operator(hf.Branch(hf.Pipeline(), op.HomeFeatures()), sample_events(60))
+    check_operator(hf.Pipeline(op.HomeFeatures(), TicksAndForwards(), op.OnlineLights()), sample_events(60))
+
+
+class Returns(hf.Operator):
+    def on_event(self, event, ctx):
+        return event
+
+
+class Yields(hf.Operator):
+    def on_event(self, event, ctx):
+        yield event
+
+
+class SetsTimerInBatch(hf.Operator):
+    def on_batch(self, batch, ctx):
+        ctx.set_timer("x", timedelta(0))
+        return batch
+
+
+class Decorated(hf.Operator):
+    @contextlib.contextmanager
+    def quietly():
+        yield
+
+    @quietly()
+    def on_event(self, event, ctx):
+        ctx.emit("x", 1 / 0)
+
+
+@pytest.mark.parametrize(
+    ("operator", "cause"),
+    [
+        (Returns, "emits with ctx.emit"),
+        (Yields, "emits with ctx.emit"),
+        (SetsTimerInBatch, "timers do not fire"),
+        (Decorated, r"test_engine.py:\d+, in on_event"),
+    ],
+)
+def test_a_hook_that_is_written_wrongly_says_so(operator, cause):
+    with pytest.raises(OperatorError, match=cause):
+        feed(operator(), [("10:00", "x", 1)])
+
+
+def test_annotations_that_only_a_type_checker_could_read_do_no_harm():
+    class Loose(Tag):
+        last: float = None
+        model: "NotImported | None" = None  # noqa: F821
+
+    assert feed(Loose(tag="t"), [("10:00", "x", 1)]) == [("10:00:00", "x/t", 1)]
+
+
+def test_times_with_and_without_an_offset_do_not_mix_silently():
+    assert hf.Engine(hf.Pipeline()).advance("2024-01-01T10:00Z") == []
+    with pytest.raises(SettingError, match="--tz"):
+        feed(hf.Pipeline(), [("2024-01-01T10:00", "x", 1), ("2024-01-01T12:00+01:00", "x", 1)])

@@ -75,3 +75,45 @@ def test_a_home_file_corrects_kinds_rooms_units_and_names(write):
 def test_a_mistake_in_a_home_file_is_named(write, text, message):
     with pytest.raises(SettingError, match=message):
         read(write(LOG), home=write(text, "home.toml"))
+
+
+def test_a_type_counts_from_its_own_line_whatever_the_order_of_the_files(write):
+    old = write("time,sensor,state\n2024-01-01 10:00,relay,off\n2024-01-01 11:00,relay,on\n", "old.csv")
+    new = write(
+        "time,sensor,state,type\n2024-02-01 11:00,relay,on,light\n2024-02-01 10:00,relay,off,light\n", "new.csv"
+    )
+
+    class Kinds(hf.Operator):
+        def on_event(self, event, ctx):
+            ctx.emit("kind", event.kind)
+
+    for logs in [(old, new), (new, old)]:
+        assert list(hf.Replay(*logs).run(Kinds()).to_pandas().message) == ["binary", "binary", "light", "light"]
+
+
+@pytest.mark.parametrize(
+    ("name", "sensor_type", "kind"),
+    [
+        ("hall_light", "illuminance", "illuminance"),
+        ("x", "occupancy", "motion"),
+        ("x", "carbon_dioxide", "co2"),
+        ("binary_sensor.x", "light", "binary"),
+    ],
+)
+def test_a_tables_type_outranks_the_name(write, name, sensor_type, kind):
+    (event,) = read(write(f"time,sensor,state,device_class\n2024-01-01 10:00,{name},1,{sensor_type}\n")).events()
+    assert event.kind == kind
+
+
+def test_an_activity_with_a_hyphen_is_no_type(write):
+    (event,) = read(write("2012-07-18 12:54:45 L001 Kitchen Stove ON Answer-Door\n")).events()
+    assert event.kind == "light"
+
+
+def test_a_dimmed_lamp_stays_a_light_and_a_wrong_guess_is_reported(write):
+    def summary(*levels):
+        return read(write("".join(f"2024-01-01 10:00 KitchenLight {level}\n" for level in levels))).summary
+
+    assert summary(0, 100, 0, 60).turn_ons == {"KitchenLight": 2}
+    assert summary(0, 1, 37).turn_ons == {}
+    assert "looked like a light" in summary(0, 1, 37).notes[0]

@@ -10,6 +10,7 @@ import hearthflow as hf
 from hearthflow.datasets import simulate
 from hearthflow.errors import OperatorError
 from hearthflow.evaluation.metrics import CHANCE_BINS, average_precision, chance_bins
+from hearthflow.models.online_logistic import OnlineLogistic
 from hearthflow.testing import events_from, feed
 from support import read
 
@@ -105,7 +106,7 @@ def test_a_flood_of_sensors_and_changes_still_gets_its_chances(write):
 
 def test_the_learner_says_what_it_lacks():
     with pytest.raises(OperatorError, match="put home_features before it"):
-        feed(hf.operators.OnlineLights(), [(0, "pir", "on")])
+        feed(hf.operators.OnlineLights(), [(0, "pir", "off"), (1, "pir", "on")])
 
 
 def test_a_simulated_home_is_counted_exactly_and_predicted_with_calibrated_chances(simulated):
@@ -127,7 +128,7 @@ def test_learning_continues_exactly_after_a_restore_with_a_full_memory(tmp_path)
     batch = hf.Batch.concat(source._outputs)
     engine = hf.Engine(LIGHTS, source.home)
     list(engine.steps(batch.take(slice(-2000))))
-    assert engine.operators[1]._model[6].max() > 8192
+    assert OnlineLogistic(*engine.operators[1]._model).seen.max() > 8192
     restored = hf.Engine.restore(LIGHTS, engine.save())
     one, other = (own.emitted(own.steps(batch.take(slice(-2000, None)))) for own in (engine, restored))
     assert one == other != []

@@ -99,5 +99,20 @@ def test_a_replaced_file_keeps_its_permissions(write):
 
 @pytest.mark.parametrize(("name", "cause"), [("out.parqet", "Did you mean '.parquet'"), ("no/out.csv", "No such file")])
 def test_a_wrong_output_name_is_explained(write, tmp_path, name, cause):
-    with pytest.raises(OutputError, match=cause):
+    with pytest.raises(hf.HearthflowError, match=cause):
         hf.Replay(write(LOG)).run("clean", tmp_path / name)
+
+
+def test_an_output_does_not_go_where_it_would_be_read_as_a_log(write):
+    folder = write(LOG, "home/log.csv").parent
+    with pytest.raises(OutputError, match="folder of logs"):
+        hf.Replay(folder).run("clean", folder / "out.csv")
+
+
+def test_what_an_operator_prints_stays_out_of_the_rows(write, capsys):
+    class Chatty(hf.Operator):
+        def on_event(self, event, ctx):
+            print("hello")
+
+    hf.Replay(write(LOG)).run(Chatty(), "-")
+    assert capsys.readouterr() == ("time,sensor,value,message\n", "hello\n" * 3)

@@ -262,3 +262,21 @@ def test_damage_never_crashes_and_every_line_is_accounted_for(write, seed):
     summary = hf.Replay(write(bytes(text))).run().summary
     lines = [line for line in text.splitlines() if line.replace(b'""', b"").strip()]
     assert summary.events_in + summary.rejected + len(summary.notes) == len(lines)
+
+
+def test_a_newest_first_file_keeps_its_order_through_the_repeated_hour(write):
+    clocks = ["01:50", "02:10", "02:50", "02:05", "02:55", "03:10"]
+    lines = [f"2026-10-25 {clock} T001 {n}\n" for n, clock in enumerate(clocks)]
+    forward, backward = (rows(read(write("".join(own)), tz="Europe/Berlin")) for own in (lines, lines[::-1]))
+    assert forward == backward
+
+
+def test_a_file_in_utc_neither_undoes_nor_anticipates_the_local_clock(write):
+    utc = write("time,sensor,value\n2026-01-01T10:00Z,u,1\n2026-03-01T10:00Z,u,1\n", "utc.csv")
+    local = write("time,sensor,value\n2026-02-01T10:00+09:00,l,1\n2026-04-01T10:00+09:00,l,1\n", "local.csv")
+    assert [time[11:] for time, *_ in rows(read(utc, local))] == [
+        "10:00:00+00:00",
+        "10:00:00+09:00",
+        "19:00:00+09:00",
+        "10:00:00+09:00",
+    ]

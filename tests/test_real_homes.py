@@ -48,6 +48,7 @@ def test_turn_ons_are_counted_exactly(name):
 def test_the_summary_agrees_with_the_independent_scorer(scored, name):
     summary, lights, mean = scored[name]
     assert summary.mean_ap == pytest.approx(mean, abs=0.001)
+    assert lights
     for light, instants, base_rate, ap in lights:
         own = summary.lights[light]
         assert (own.instants, f"{own.base_rate:.4f}") == (int(instants), base_rate)

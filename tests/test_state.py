@@ -4,6 +4,7 @@ import random
 import threading
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ import pytest
 import hearthflow as hf
 from hearthflow import operators as op
 from hearthflow.errors import StateError
-from hearthflow.testing import check_operator, sample_events
+from hearthflow.testing import check_operator, feed, sample_events
 from hearthflow.testing.feeding import moment
 
 
@@ -95,3 +96,49 @@ def test_state_of_another_pipeline_is_refused(other):
 def test_damaged_state_is_refused(length):
     with pytest.raises(StateError, match="damaged"):
         hf.Engine.restore(op.Debounce(), hf.Engine(op.Debounce()).save()[:length])
+
+
+class RefersToItself(hf.Operator):
+    total = 0
+
+    def setup(self):
+        self.handlers = [self.count, lambda: self.count()]
+
+    def count(self):
+        self.total += 1
+
+    def on_event(self, event, ctx):
+        self.handlers[self.total % 2]()
+        ctx.emit("total", self.total)
+
+    def on_finish(self, ctx):
+        ctx.emit("final", self.total)
+
+
+@dataclass(slots=True)
+class Slotted(hf.Operator):
+    after: timedelta = timedelta(0)
+    total: float = 0
+
+    def on_event(self, event, ctx):
+        self.total += self.after.total_seconds()
+        ctx.emit("total", self.total)
+
+
+@pytest.mark.parametrize(
+    ("operator", "last"), [(RefersToItself(), ("final", 5)), (Slotted(after="1s"), ("total", 5))], ids=["self", "slots"]
+)
+def test_other_styles_of_class_work_and_are_saved(operator, last):
+    assert feed(operator, sample_events(5))[-1][1:] == last
+    check_operator(operator, sample_events(5))
+
+
+def test_nesting_and_arguments_of_an_own_init_tell_pipelines_apart():
+    class Scale(hf.Operator):
+        def __init__(self, by):
+            self.by = by
+
+    one, two = Scale(1), Scale(2)
+    for saved, other in [(one, two), (hf.Pipeline(one, hf.Branch(one, one)), hf.Branch(one, one, one))]:
+        with pytest.raises(StateError, match="another pipeline"):
+            hf.Engine.restore(other, hf.Engine(saved).save())

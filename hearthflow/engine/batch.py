@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hearthflow.compiled import Array
+from hearthflow.arrays import Array, sealed
+from hearthflow.compiled import kernel
 from hearthflow.engine.messages import NUMBER
 from hearthflow.engine.state import Stateful
 
@@ -16,7 +17,7 @@ BATCH_ROWS = 32_768
 
 
 class Origin(IntEnum):
-    """Who caused an event."""
+    """Who caused an event. The higher the number, the less it says of what people do."""
 
     DEVICE = 0
     PERSON = 1
@@ -26,11 +27,11 @@ class Origin(IntEnum):
 
 
 class Batch(Stateful):
-    """Events in time order, as read-only NumPy columns.
+    """Events in time order, as read-only NumPy columns. A column that could still be written to is copied.
 
     `time` is in microseconds. `sensor` and `message` are codes of the home's registries. `value` is NaN
-    where there is no number. `vector`, if there is one, has a row for each event. A single number in place
-    of a column stands for every row.
+    where there is no number. `vector`, if there is one, has a row for each event, of which the first `width`
+    entries are that event's and the rest zero. A single number in place of a column stands for every row.
 
     >>> batch = Batch(time=[1, 2, 3], sensor=0, value=[20.5, 21.0, 19.0])
     >>> batch.take(batch.value > 20).time
@@ -45,6 +46,7 @@ class Batch(Stateful):
         message: ArrayLike = NUMBER,
         origin: ArrayLike = Origin.DEVICE,
         vector: Array | None = None,
+        width: ArrayLike | None = None,
     ) -> None:
         rows = np.size(time)
         self.time = _column(time, np.int64, rows)
@@ -52,23 +54,26 @@ class Batch(Stateful):
         self.value = _column(value, np.float64, rows)
         self.message = _column(message, np.int32, rows)
         self.origin = _column(origin, np.uint8, rows)
-        self.vector = None if vector is None else _column(vector, np.float32, rows)
+        self.vector = self.width = None
+        if vector is not None:
+            self.vector = _column(vector, np.float32, rows)
+            self.width = _column(self.vector.shape[1] if width is None else width, np.int32, rows)
 
     def __len__(self) -> int:
         return len(self.time)
 
-    def take(self, rows: slice | Array, vector: Array | None = None) -> "Batch":
-        """The rows that a slice, a mask or an array of indices selects, with new vectors if given."""
-        if not isinstance(rows, slice) and rows.dtype == bool:
-            rows = rows.nonzero()[0]  # Found once, not once a column.
-        if vector is None and self.vector is not None:
-            vector = self.vector[rows]
-        return Batch(
-            self.time[rows], self.sensor[rows], self.value[rows], self.message[rows], self.origin[rows], vector
-        )
+    def take(self, rows: slice | ArrayLike) -> "Batch":
+        """The rows that a slice, a mask or some indices select."""
+        if isinstance(rows, slice):
+            return Batch(*(column[rows] for column in self._columns()))
+        rows = np.asarray(rows)
+        indices = rows.nonzero()[0] if rows.dtype == bool else rows.astype(np.intp, copy=False)
+        return Batch(*(sealed(column.take(indices, axis=0)) for column in self._columns()))
 
     def replace(self, **columns: Any) -> "Batch":
         """The same events with some columns changed."""
+        if "vector" in columns:
+            columns.setdefault("width", None)
         return Batch(**vars(self) | columns)
 
     @staticmethod
@@ -76,36 +81,47 @@ class Batch(Stateful):
         batches = [batch for batch in batches if len(batch)]
         if len(batches) <= 1:
             return batches[0] if batches else EMPTY
-        names = ("time", "sensor", "value", "message", "origin")
-        columns = {name: np.concatenate([getattr(batch, name) for batch in batches]) for name in names}
-        return Batch(**columns, vector=stack_vectors([(len(batch), batch.vector) for batch in batches]))
+        plain = (sealed(np.concatenate(column)) for column in zip(*(b._columns()[:5] for b in batches), strict=True))
+        joined = Batch(*plain)
+        if all(batch.vector is None for batch in batches):
+            return joined
+        vector = np.zeros((len(joined), max(b.vector.shape[1] for b in batches if b.vector is not None)), np.float32)
+        width, start = np.zeros(len(joined), np.int32), 0
+        for batch in batches:
+            if batch.vector is not None and batch.width is not None:
+                rows = slice(start, start + len(batch))
+                vector[rows, : batch.vector.shape[1]], width[rows] = batch.vector, batch.width
+            start += len(batch)
+        return joined.replace(vector=sealed(vector), width=width)
+
+    def _columns(self) -> list[Array]:
+        return [column for column in vars(self).values() if column is not None]
 
 
-def stack_vectors(blocks: Sequence[tuple[int, Array | None]]) -> Array | None:
-    """Stack blocks of (rows, vectors). Vectors widen as sensors appear, so shorter ones end in zeros."""
-    widths = [vectors.shape[-1] for _, vectors in blocks if vectors is not None]
-    if not widths:
-        return None
-    stacked = np.zeros((sum(rows for rows, _ in blocks), max(widths)), np.float32)
-    start = 0
-    for rows, vectors in blocks:
-        if vectors is not None:
-            stacked[start : start + rows, : vectors.shape[-1]] = vectors
-        start += rows
-    return stacked
+class Piece(NamedTuple):
+    """Some events, and the promise that none before `clock` will follow. The `last` ends a finished log."""
+
+    batch: Batch
+    clock: int
+    last: bool = False
+
+
+@kernel
+def in_order(times: Array, earliest: int, latest: int) -> bool:
+    backwards = len(times) > 0 and (times[0] < earliest or times[-1] > latest)
+    for row in range(1, len(times)):
+        backwards |= times[row] < times[row - 1]
+    return not backwards
 
 
 def _column(values: ArrayLike, dtype: type, rows: int) -> Array:
     column: Array = np.asarray(values, dtype, order="C")
     if column.ndim == 0:
-        column = column.repeat(rows)
-    elif len(column) != rows:
+        return sealed(column.repeat(rows))
+    if len(column) != rows:
         raise ValueError(f"a batch with {rows} times was given a column of {len(column)} rows")
-    elif column.flags.writeable:
-        column = column.view()
-    # Branches and the scorer share columns, so no operator may write to them.
-    column.setflags(write=False)
-    return column
+    # Branches, sinks and the scorer keep columns, so an operator's buffer must not show through.
+    return sealed(column.copy()) if column.flags.writeable else column
 
 
 EMPTY = Batch([], [], [])

@@ -1,6 +1,7 @@
 """A message is not a change: the one place that tells them apart for two-state sensors."""
 
-from hearthflow.compiled import Array, inlined
+from hearthflow.arrays import Array
+from hearthflow.compiled import inlined
 from hearthflow.engine.batch import Origin
 
 UNKNOWN, OFF, ON = 0, 1, 2

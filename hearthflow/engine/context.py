@@ -1,13 +1,13 @@
 """What an operator can see and do while it runs."""
 
 import struct
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from math import isfinite
 
 import numpy as np
 
-from hearthflow.compiled import Array
-from hearthflow.engine.batch import EMPTY, Batch, Origin, stack_vectors
+from hearthflow.arrays import Array, sealed
+from hearthflow.engine.batch import EMPTY, Batch, Origin
 from hearthflow.engine.event import Event
 from hearthflow.engine.home import Home
 from hearthflow.engine.messages import NUMBER
@@ -19,6 +19,7 @@ _ROW = np.dtype([("time", "i8"), ("value", "f8"), ("sensor", "i4"), ("message", 
 _pack = struct.Struct("=qdiiB").pack
 _PLAIN_NUMBERS = (float, int, bool)
 _DEVICE = Origin.DEVICE
+_LONGEST_CHAIN = 100_000
 
 
 class Context:
@@ -37,6 +38,7 @@ class Context:
         self.emitted = bytearray()
         self._vectors: dict[int, Array] = {}
         self._codes: dict[str, int] = {}
+        self._chained = BEFORE_ALL, 0  # An instant, and how many timers set one for that very instant.
 
     @property
     def rows_emitted(self) -> int:
@@ -67,16 +69,26 @@ class Context:
             self._vectors[self.rows_emitted] = event.vector
         self.emitted += _pack(self.clock, event.value, code, message, event.origin)
 
-    def set_timer(self, key: str, at: datetime | timedelta) -> None:
-        """Have `on_timer(key)` called at a time, or after a duration. It replaces any timer of that key."""
+    def set_timer(self, key: str, at: datetime | timedelta | time) -> None:
+        """Have `on_timer(key)` called. It replaces any timer of that key.
+
+        `at` is a datetime, a duration from now, or a time of day: its next occurrence on the local clock.
+        """
         if isinstance(at, datetime):
             due = self.home.zone.to_micros(at)
         elif isinstance(at, timedelta):
             due = self.clock + micros(at)
+        elif isinstance(at, time):
+            today = datetime.combine(self.now.date(), at)
+            dues = (self.home.zone.to_micros(today + timedelta(days)) for days in range(3))
+            due = next(due for due in dues if due > self.clock)
         else:
-            raise TypeError(f"a timer is set to a datetime or a timedelta, not {at!r}")
-        if due <= self.clock and key == self.timer:
-            raise ValueError(f"the timer {key!r} sets itself again to a time that is not later, and would never end")
+            raise TypeError(f"a timer is set to a datetime, a timedelta or a time of day, not {at!r}")
+        if due <= self.clock and self.timer is not None:
+            instant, count = self._chained
+            self._chained = self.clock, count + 1 if instant == self.clock else 1
+            if self._chained[1] > _LONGEST_CHAIN:
+                raise ValueError("its timers keep setting timers that are due at once, and would never end")
         self.timers.set(key, max(due, self.clock))
 
     def cancel_timer(self, key: str) -> None:
@@ -88,7 +100,12 @@ class Context:
         if not self.emitted:
             return EMPTY
         rows, self.emitted = np.frombuffer(self.emitted, _ROW), bytearray()
-        vectors = (
-            stack_vectors([(1, self._vectors.pop(row, None)) for row in range(len(rows))]) if self._vectors else None
-        )
-        return Batch(rows["time"], rows["sensor"], rows["value"], rows["message"], rows["origin"], vectors)
+        batch = Batch(rows["time"], rows["sensor"], rows["value"], rows["message"], rows["origin"])
+        if not self._vectors:
+            return batch
+        vectors = np.zeros((len(batch), max(map(len, self._vectors.values()))), np.float32)
+        widths = np.zeros(len(batch), np.int32)
+        while self._vectors:
+            row, vector = self._vectors.popitem()
+            vectors[row, : len(vector)], widths[row] = vector, len(vector)
+        return batch.replace(vector=sealed(vectors), width=widths)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple, Self
 
-from hearthflow.engine import state
-from hearthflow.engine.batch import BATCH_ROWS, EMPTY, Batch, Origin
+from hearthflow.engine.batch import BATCH_ROWS, EMPTY, Batch, Origin, Piece, in_order
 from hearthflow.engine.event import Event
 from hearthflow.engine.home import Home
 from hearthflow.engine.operator import Operator
 from hearthflow.engine.pipeline import Part, Pipeline
-from hearthflow.engine.stages import Fork, OperatorStage, Piece, build, in_order
+from hearthflow.engine.stages import Fork, OperatorStage, build
+from hearthflow.engine.state import Saved, Saving
 from hearthflow.engine.times import BEFORE_ALL, NEVER
 from hearthflow.errors import HearthflowError, StateError
 
@@ -39,7 +39,9 @@ class Engine:
         self.home = home or Home()
         self.clock = BEFORE_ALL
         self._stateful: list[OperatorStage | Fork] = []
-        self._root = build(Pipeline(pipeline), self.home, self._stateful)
+        self._root = build(
+            pipeline if isinstance(pipeline, Pipeline) else Pipeline(pipeline), self.home, self._stateful
+        )
 
     @property
     def operators(self) -> list[Operator]:
@@ -55,7 +57,8 @@ class Engine:
     def advance(self, time: datetime | str) -> list[Event]:
         """Move the clock with no event, so that timers fire and windows close."""
         time = datetime.fromisoformat(time) if isinstance(time, str) else time
-        return self.emitted(self.steps(EMPTY, self.home.zone.to_micros(time)))
+        zone = self.home.zone
+        return self.emitted(self.steps(EMPTY, zone.stamp(time) if self.clock == BEFORE_ALL else zone.to_micros(time)))
 
     def finish(self) -> list[Event]:
         """End the stream, closing open windows."""
@@ -71,15 +74,15 @@ class Engine:
         start = 0
         while start < rows:
             # A kind may only change between batches, or earlier events would see it.
-            news = sensors.rows_without_news(batch, messages, start)
-            for first in range(start, news, BATCH_ROWS):
-                stop = min(first + BATCH_ROWS, news)
+            new_sort = sensors.next_new_sort(batch, messages, start)
+            for first in range(start, new_sort, BATCH_ROWS):
+                stop = min(first + BATCH_ROWS, new_sort)
                 part = batch if stop - first == rows else batch.take(slice(first, stop))
                 yield from self._run(Piece(part, int(part.time[-1])))
-            if news < rows:
-                yield from self._move_to(int(batch.time[news]))
-                sensors.learn(batch, messages, news)
-            start = news
+            if new_sort < rows:
+                yield from self._move_to(int(batch.time[new_sort]))
+                sensors.learn(batch, messages, new_sort)
+            start = new_sort
         yield from self._move_to(until)
 
     def last_steps(self) -> Iterator[Step]:
@@ -95,27 +98,24 @@ class Engine:
         """All state: the home, the clock, every operator and its timers."""
         if self.clock == NEVER:
             raise StateError("This engine has finished or failed, so it has no state to continue from.")
-        parts = {"engine": {"clock": self.clock, "home": self.home, "pipeline": self._outline()}}
+        saving = Saving()
+        saving.add("engine", {"clock": self.clock, "home": self.home, "pipeline": self._root.outline})
         for stage in self._stateful:
-            parts |= stage.save()
-        return state.dump(parts)
+            stage.save(saving)
+        return saving.to_bytes()
 
     @classmethod
     def restore(cls, pipeline: Part, saved: bytes) -> Self:
         """Continue from `save`. Restore only state that you trust: that of a custom operator may be a pickle."""
-        parts = state.load(saved)
-        engine = cls(pipeline, parts["engine"]["home"])
-        if (outline := parts["engine"]["pipeline"]) != engine._outline():
-            raise StateError(f"The state was saved by another pipeline: {'; '.join(outline)}")
-        engine.clock = parts["engine"]["clock"]
+        parts = Saved(saved)
+        own = parts.part("engine")
+        engine = cls(pipeline, own["home"])
+        if own["pipeline"] != engine._root.outline:
+            raise StateError(f"The state was saved by another pipeline: {own['pipeline']}")
+        engine.clock = own["clock"]
         for stage in engine._stateful:
             stage.restore(parts)
         return engine
-
-    def _outline(self) -> list[str]:
-        return [f"{stage.label} {stage.settings}" for stage in self._stateful if isinstance(stage, OperatorStage)] + [
-            stage.label for stage in self._stateful if isinstance(stage, Fork)
-        ]
 
     def _move_to(self, time: int) -> Iterator[Step]:
         if time > self.clock:

@@ -4,7 +4,7 @@ import math
 from datetime import datetime
 from typing import NamedTuple
 
-from hearthflow.compiled import Array
+from hearthflow.arrays import Array
 from hearthflow.engine.batch import Origin
 from hearthflow.engine.times import MICROSECOND
 

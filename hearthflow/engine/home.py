@@ -6,12 +6,12 @@ from itertools import repeat
 
 import numpy as np
 
+from hearthflow.arrays import Array
 from hearthflow.engine.batch import Batch, Origin
 from hearthflow.engine.event import NO_VALUE, Event
 from hearthflow.engine.messages import Messages
 from hearthflow.engine.sensors import Sensors
 from hearthflow.engine.state import Stateful
-from hearthflow.engine.times import micros
 from hearthflow.engine.zone import Zone, epoch_at
 
 _ORIGINS = list(Origin)
@@ -29,12 +29,9 @@ class Home(Stateful):
         self, time: datetime | str, sensor: str, message: float | str | None, origin: Origin = Origin.DEVICE
     ) -> Batch:
         """One message as a batch of one."""
-        time = datetime.fromisoformat(time) if isinstance(time, str) else time
-        offset = time.utcoffset()
-        if offset is not None:
-            self.zone.note(time, micros(offset))
+        micros = self.zone.stamp(datetime.fromisoformat(time) if isinstance(time, str) else time)
         code, value = self.messages.read(message)
-        return Batch([self.zone.to_micros(time)], self.sensors.describe(sensor), value, code, origin)
+        return Batch(micros, self.sensors.describe(sensor), value, code, origin)
 
     def events(self, batch: Batch) -> Iterator[Event]:
         sensors, codes, values = self.sensors, batch.sensor.tolist(), batch.value.tolist()
@@ -51,8 +48,12 @@ class Home(Stateful):
             map(sensors.units.__getitem__, codes),
             map(self.messages.texts.__getitem__, batch.message.tolist()),
             map(_ORIGINS.__getitem__, batch.origin.tolist()),
-            repeat(None) if batch.vector is None else batch.vector,
+            repeat(None) if batch.vector is None or batch.width is None else map(_own_part, batch.vector, batch.width),
             repeat(epoch_at(None)) if offsets is None else map(epoch_at, offsets),
             strict=False,
         )
         return map(tuple.__new__, repeat(Event), fields)
+
+
+def _own_part(vector: Array, width: int) -> Array | None:
+    return vector[:width] if width else None

@@ -19,17 +19,16 @@ def _table(spellings: dict[str, str]) -> dict[str, str]:
     return {word: kind for kind, words in spellings.items() for word in words.split()}
 
 
-_TYPES = _table({
-    "light": "light",
-    "motion": "motion motionarea",
-    "door": "door",
-    "illuminance": "lightsensor",
-    "temperature": "temperature thermostat",
+_TYPES = {kind: kind for kind in (*TWO_STATE, *MEASURES, "button")} | _table({
+    "light": "switch outlet dimmer lamp",
+    "motion": "motionarea occupancy presence",
+    "door": "garage_door opening contact",
+    "illuminance": "lightsensor lux",
+    "temperature": "thermostat",
     "battery": "batterypercent batteryvoltage",
-    "button": "button",
-    "humidity": "humidity",
-    "co2": "co2",
-    "sound": "sound",
+    "power": "energy",
+    "co2": "carbon_dioxide",
+    "sound": "sound_pressure",
 })  # fmt: skip
 _CASAS_PREFIXES = _table({
     "light": "L LL",
@@ -51,6 +50,8 @@ _DOMAINS = _table({
     "device": "camera media_player remote update fan humidifier siren",
     "button": "button event scene",
 })  # fmt: skip
+# These domains of Home Assistant only observe or set up a lamp, and a "light" there is a brightness.
+_NO_LAMPS = ("sensor.", "binary_sensor.", "number.", "select.", "input_")
 # In both tables an earlier kind wins: "door_light_motion" is a motion sensor.
 _TWO_STATE_WORDS = _table({
     "device": "phone charging battery connection connectivity tamper update",
@@ -100,8 +101,9 @@ def _stated_kind(name: str, sensor_type: str) -> str | None:
         return "result"
     casas_id = CASAS_ID.fullmatch(name)
     domain, dot, _ = name.lower().partition(".")
+    typed = _TYPES.get(sensor_type.lower().rpartition("-")[2])
     return (
-        _TYPES.get(sensor_type.lower().rpartition("-")[2])
+        (None if typed == "light" and name.lower().startswith(_NO_LAMPS) else typed)
         or (_CASAS_PREFIXES.get(casas_id[1].upper()) if casas_id else None)
         or (_DOMAINS.get(domain) if dot else None)
     )
@@ -113,9 +115,7 @@ def _kind_by_words(name: str, casas: bool, sent: Sent) -> str:
     words += [first + second for first, second in pairwise(words)]
     two_state = next((kind for word, kind in _TWO_STATE_WORDS.items() if word in words), None)
     measure = next((kind for word, kind in _MEASURE_WORDS.items() if word in words), None)
-    # These domains of Home Assistant only observe or set up a lamp, and a "light" there is a brightness.
-    is_no_lamp = name.lower().startswith(("sensor.", "binary_sensor.", "number.", "select.", "input_"))
-    if two_state == "light" and (is_no_lamp or measure == "illuminance"):
+    if two_state == "light" and (name.lower().startswith(_NO_LAMPS) or measure == "illuminance"):
         two_state, measure = None, measure or ("illuminance" if last_word == "light" else None)
 
     if sent & Sent.ON_OFF:

@@ -5,7 +5,7 @@ from enum import IntFlag
 
 import numpy as np
 
-from hearthflow.compiled import grown
+from hearthflow.arrays import grown
 from hearthflow.engine.state import Stateful
 from hearthflow.errors import LogError
 

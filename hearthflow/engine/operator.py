@@ -1,14 +1,17 @@
 """The base class of every operator, ours and users'."""
 
 import copy
+import dataclasses
 import inspect
 from collections.abc import Iterator
-from typing import Any, Self, get_type_hints
+from typing import Any, Self
 
 from hearthflow.engine.batch import BATCH_ROWS, Batch
 from hearthflow.engine.context import Context
 from hearthflow.engine.event import Event
-from hearthflow.engine.parameters import is_class_variable, model_of, validated
+from hearthflow.engine.parameters import hints_of, is_class_variable, model_of, validated
+
+_RETURNS_NOTHING = "{} must not return or yield; it emits with ctx.emit or ctx.forward"
 
 
 class Operator:
@@ -37,14 +40,13 @@ class Operator:
 
     def __init__(self, **parameters: Any) -> None:
         vars(self).update(validated(type(self), parameters, type(self).__name__))
-        self.setup()
 
     def __repr__(self) -> str:
         listed = ", ".join(f"{name}={value!r}" for name, value in parameters_of(self).items())
         return f"{type(self).__name__}({listed})"
 
     def setup(self) -> None:
-        """Make the initial state, once the parameters are set."""
+        """Make the initial state. It is called at the start of each run, on that run's copy."""
 
     def on_event(self, event: Event, ctx: Context) -> None:
         """Handle one event."""
@@ -73,7 +75,8 @@ class Operator:
                 yield from self._fire_timers(time, ctx)
             ctx.clock = time
             ctx.event = event
-            on_event(event, ctx)
+            if on_event(event, ctx) is not None:
+                raise TypeError(_RETURNS_NOTHING.format("on_event"))
         yield from self._fire_timers(until, ctx)
         ctx.clock = until
         yield ctx.drain()
@@ -83,7 +86,8 @@ class Operator:
         while ctx.timers.next_due <= until:
             key, ctx.clock = ctx.timers.pop()
             ctx.timer = key
-            self.on_timer(key, ctx)
+            if self.on_timer(key, ctx) is not None:  # type: ignore[func-returns-value]
+                raise TypeError(_RETURNS_NOTHING.format("on_timer"))
             ctx.timer = None
             if ctx.rows_emitted >= BATCH_ROWS:
                 yield ctx.drain()
@@ -94,8 +98,27 @@ def parameters_of(operator: Operator) -> dict[str, Any]:
     return {name: getattr(operator, name, None) for name in model_of(owner).model_fields}
 
 
+def attributes_of(operator: Operator) -> dict[str, Any]:
+    slots = (name for base in type(operator).__mro__ for name in getattr(base, "__slots__", ()))
+    return vars(operator) | {name: getattr(operator, name) for name in slots if hasattr(operator, name)}
+
+
+def set_attributes(operator: Operator, attributes: dict[str, Any]) -> None:
+    for name, value in attributes.items():
+        object.__setattr__(operator, name, value)  # Also in slots and frozen dataclasses.
+
+
+def started(operator: Operator) -> Operator:
+    """A copy that is ready to run."""
+    own = copy.deepcopy(operator)
+    if dataclasses.is_dataclass(own):  # Its generated __init__ has checked nothing.
+        set_attributes(own, validated(type(own), parameters_of(own), type(own).__name__))
+    own.setup()
+    return own
+
+
 def _class_level_state(cls: type) -> dict[str, Any]:
-    shared = {name for name, hint in get_type_hints(cls).items() if is_class_variable(hint)}
+    shared = {name for name, hint in hints_of(cls).items() if is_class_variable(hint)}
     attributes = {name: value for base in reversed(cls.__mro__) for name, value in vars(base).items()}
     return {
         name: value

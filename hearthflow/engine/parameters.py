@@ -1,5 +1,6 @@
-"""Typed parameters: a class's annotations, checked by pydantic, with errors that name the key."""
+"""Settings, from Python or TOML, checked against a class's annotations with errors that name the key."""
 
+import inspect
 import tomllib
 from collections.abc import Mapping
 from datetime import timedelta
@@ -19,12 +20,26 @@ PositiveDuration = Annotated[timedelta, Field(gt=timedelta(0), le=timedelta(days
 def model_of(owner: type) -> type[BaseModel]:
     """A pydantic model with a field for each public annotation of the class."""
     fields: dict[str, Any] = {
-        name: (_with_durations(hint), getattr(owner, name, ...))
-        for name, hint in get_type_hints(owner, include_extras=True).items()
+        name: (_with_durations(hint | None if getattr(owner, name, ...) is None else hint), getattr(owner, name, ...))
+        for name, hint in hints_of(owner).items()
         if not name.startswith("_") and not is_class_variable(hint)
     }
     config = ConfigDict(extra="forbid", arbitrary_types_allowed=True, validate_default=True, protected_namespaces=())
     return create_model(owner.__name__, __config__=config, **fields)
+
+
+@cache
+def hints_of(owner: type) -> dict[str, Any]:
+    """The annotations of a class and its bases. One that names something imported only for checkers is Any."""
+    hints: dict[str, Any] = {}
+    for base in reversed(owner.__mro__):
+        for name, annotation in inspect.get_annotations(base).items():
+            alone = type("alone", (), {"__annotations__": {name: annotation}, "__module__": base.__module__})
+            try:
+                hints |= get_type_hints(alone, include_extras=True)
+            except NameError:
+                hints[name] = ClassVar if "ClassVar" in str(annotation) else Any
+    return hints
 
 
 def validated(owner: type, given: Mapping[str, Any], label: str) -> dict[str, Any]:
@@ -35,7 +50,9 @@ def validated(owner: type, given: Mapping[str, Any], label: str) -> dict[str, An
     except ValidationError as error:
         # A misspelt key also leaves the right one missing; the spelling is the cause.
         problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-        raise SettingError(f"{label}: {_describe(problems[0], model)}") from None
+        is_operators = problems[0]["type"] == "missing" and hasattr(owner, "setup")
+        state_hint = " If it is state, give it a default or a leading underscore." * is_operators
+        raise SettingError(f"{label}: {_describe(problems[0], model)}{state_hint}") from None
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from hearthflow.compiled import Array, grown, inlined, kernel
+from hearthflow.arrays import Array, grown
+from hearthflow.compiled import inlined, kernel
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.kinds import ACTIVITY, TWO_STATE, guess_kind, guess_room
 from hearthflow.engine.messages import NUMBER, Messages, Sent
@@ -39,22 +40,13 @@ class Sensors(Stateful):
         return len(self.names)
 
     def code(self, name: str, kind: str | None = None, room: str | None = None, unit: str | None = None) -> int:
-        """The sensor's code. The description counts only if the sensor is new."""
+        """The sensor's code. The description counts only for a sensor that has not appeared yet."""
         code = self._codes.get(name)
         if code is None:
-            if not isinstance(name, str) or not name:
-                raise TypeError(f"a sensor's name must be text, not {name!r}")
-            code = len(self.names)
-            if code >= MAX_SENSORS:
-                raise LogError(f"More than {MAX_SENSORS:,} sensors, which is the limit; the last is {name!r}.")
-            self._codes[name] = code
-            self.names.append(name)
-            self.kinds.append(kind or "unknown")
-            self.rooms.append(room)
-            self.units.append(unit)
-            self._types.append(None)
-            self._stated.append(kind is not None)
-            self.roles, self._sent = grown(self.roles, code + 1), grown(self._sent, code + 1)
+            code = self._add(name)
+        if (kind or room or unit) and self._types[code] is None and not self._stated[code]:
+            self.kinds[code], self._stated[code] = kind or self.kinds[code], kind is not None
+            self.rooms[code], self.units[code] = self.rooms[code] or room, self.units[code] or unit
             self._revise(code)
         return code
 
@@ -63,29 +55,44 @@ class Sensors(Stateful):
         return self._codes.get(name, otherwise)
 
     def describe(self, name: str, sensor_type: str = "", room: str | None = None) -> int:
-        """The code of a sensor in a log. What its first line says fills in what nobody has stated."""
+        """The code of a sensor in a log. What the log says fills in what is not yet known."""
         code = self.code(name)
-        if self._types[code] is None:
-            self._types[code] = sensor_type
+        if self._types[code] is None or sensor_type or room:
+            self._types[code] = self._types[code] or sensor_type
             self.rooms[code] = self.rooms[code] or room or guess_room(self.names[code])
             self._revise(code)
         return code
 
-    def is_described(self, name: str) -> bool:
-        """Whether a log or a feed has named this sensor."""
-        return self._types[self._codes[name]] is not None
-
     def alias(self, other_name: str, name: str) -> None:
         self._codes[other_name] = self.code(name)
 
-    def rows_without_news(self, batch: Batch, messages: Messages, start: int) -> int:
+    def next_new_sort(self, batch: Batch, messages: Messages, start: int) -> int:
         """The first row from `start` whose message is of a sort that its sensor has not sent before."""
-        return _first_news(batch.sensor, batch.message, batch.value, messages.sorts, self._sent, start)
+        return _first_new_sort(batch.sensor, batch.message, batch.value, messages.sorts, self._sent, start)
 
     def learn(self, batch: Batch, messages: Messages, row: int) -> None:
         code = batch.sensor[row]
         self._sent[code] |= _sort(batch.message[row], batch.value[row], messages.sorts)
         self._revise(code)
+        # No light sensor jumps between exactly off and full, so a later 60 is a dimmer's.
+        self._stated[code] |= self.kinds[code] == "light" and bool(self._sent[code] == _ZERO_ONE | _HUNDRED)
+
+    def _add(self, name: str) -> int:
+        if not isinstance(name, str) or not name:
+            raise TypeError(f"a sensor's name must be text, not {name!r}")
+        code = len(self.names)
+        if code >= MAX_SENSORS:
+            raise LogError(f"More than {MAX_SENSORS:,} sensors, which is the limit; the last is {name!r}.")
+        self._codes[name] = code
+        self.names.append(name)
+        self.kinds.append("unknown")
+        self.rooms.append(None)
+        self.units.append(None)
+        self._types.append(None)
+        self._stated.append(False)
+        self.roles, self._sent = grown(self.roles, code + 1), grown(self._sent, code + 1)
+        self._revise(code)
+        return code
 
     def _revise(self, code: int) -> None:
         if not self._stated[code]:
@@ -101,7 +108,7 @@ def _sort(message: int, value: float, sorts: Array) -> int:
 
 
 @kernel
-def _first_news(sensor: Array, message: Array, value: Array, sorts: Array, sent: Array, start: int) -> int:
+def _first_new_sort(sensor: Array, message: Array, value: Array, sorts: Array, sent: Array, start: int) -> int:
     sensor, message, value = sensor[start:], message[start:], value[start:]
     for row in range(len(sensor)):
         if _sort(message[row], value[row], sorts) & ~sent[np.uint32(sensor[row])]:

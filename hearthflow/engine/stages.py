@@ -1,30 +1,21 @@
 """A pipeline at work: each stage turns a stream of pieces into another."""
 
-import copy
 import json
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
-from typing import NamedTuple
 
 import numpy as np
 
-from hearthflow.compiled import Array, kernel
-from hearthflow.engine.batch import EMPTY, Batch
+from hearthflow.arrays import Array
+from hearthflow.compiled import kernel
+from hearthflow.engine.batch import EMPTY, Batch, Piece, in_order
 from hearthflow.engine.context import Context
 from hearthflow.engine.home import Home
-from hearthflow.engine.operator import Operator, parameters_of
+from hearthflow.engine.operator import Operator, attributes_of, set_attributes, started
 from hearthflow.engine.pipeline import Branch, Part
-from hearthflow.engine.state import Attributes
+from hearthflow.engine.state import Saved, Saving
 from hearthflow.engine.times import BEFORE_ALL, NEVER
 from hearthflow.errors import OperatorError, SettingError, explain
-
-
-class Piece(NamedTuple):
-    """Some events, and the promise that none before `clock` will follow. The `last` ends a finished log."""
-
-    batch: Batch
-    clock: int
-    last: bool = False
 
 
 class OperatorStage:
@@ -33,10 +24,12 @@ class OperatorStage:
     def __init__(self, operator: Operator, home: Home, number: int) -> None:
         self.label = f"operator {number} ({type(operator).__name__})"
         try:
-            self.operator = copy.deepcopy(operator)
+            self.operator = started(operator)
+            self.outline = (
+                f"{type(operator).__name__} {json.dumps(attributes_of(operator), default=_as_setting, skipkeys=True)}"
+            )
         except Exception as error:
-            raise SettingError(f"Cannot copy {self.label} for this run: {error}") from error
-        self.settings = json.dumps(parameters_of(operator), default=_as_setting, skipkeys=True)
+            raise SettingError(f"Cannot start {self.label}: {explain(error)}") from error
         self._ctx = Context(home)
         self._floor = BEFORE_ALL
 
@@ -52,6 +45,8 @@ class OperatorStage:
                     held = self._checked(part, clock)
                 if self._ctx.emitted:
                     raise TypeError("on_batch returns its output; ctx.emit is for on_event, on_timer and on_finish")
+                if self._ctx.timers.next_due <= clock:
+                    raise TypeError("timers do not fire in an operator with on_batch; compare with ctx.clock instead")
                 self._floor = clock
                 yield Piece(held, clock)
                 if last:
@@ -59,14 +54,16 @@ class OperatorStage:
             except Exception as error:
                 raise OperatorError(f"The {self.label} failed {self._place(batch, last)}: {explain(error)}") from error
 
-    def save(self) -> dict[str, Attributes]:
-        engine_side = {"settings": self.settings, "floor": self._floor, "timers": self._ctx.timers.pending()}
-        return {self.label: vars(self.operator), f"{self.label} stage": engine_side}
+    def save(self, saving: Saving) -> None:
+        saving.add(self.label, attributes_of(self.operator), self.operator)
+        saving.add(f"{self.label} stage", {"floor": self._floor, "timers": self._ctx.timers.pending()})
 
-    def restore(self, saved: dict[str, Attributes]) -> None:
-        self.operator.__dict__ = saved[self.label]
-        self._floor = saved[f"{self.label} stage"]["floor"]
-        for key, due in saved[f"{self.label} stage"]["timers"]:
+    def restore(self, saved: Saved) -> None:
+        vars(self.operator).clear()
+        set_attributes(self.operator, saved.part(self.label, self.operator))
+        stage = saved.part(f"{self.label} stage")
+        self._floor = stage["floor"]
+        for key, due in stage["timers"]:
             self._ctx.timers.set(key, due)
 
     def _finish(self) -> Piece:
@@ -99,6 +96,7 @@ class OperatorStage:
 
 class Chain:
     def __init__(self, stages: list["Stage"]) -> None:
+        self.outline: str = f"Pipeline({', '.join(stage.outline for stage in stages)})"
         self._stages = stages
 
     def run(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
@@ -112,6 +110,7 @@ class Fork:
 
     def __init__(self, stages: list["Stage"], number: int) -> None:
         self.label = f"branch {number}"
+        self.outline: str = f"Branch({', '.join(stage.outline for stage in stages)})"
         self._stages = stages
         self._waiting = [EMPTY] * len(stages)
 
@@ -128,11 +127,11 @@ class Fork:
             merged = merged.take(merged.time.argsort(kind="stable"))
             yield Piece(merged, int(merged.time.max(initial=piece.clock)), piece.last)
 
-    def save(self) -> dict[str, Attributes]:
-        return {self.label: {"waiting": [batch if len(batch) else None for batch in self._waiting]}}
+    def save(self, saving: Saving) -> None:
+        saving.add(self.label, {"waiting": [batch if len(batch) else None for batch in self._waiting]})
 
-    def restore(self, saved: dict[str, Attributes]) -> None:
-        self._waiting = [batch or EMPTY for batch in saved[self.label]["waiting"]]
+    def restore(self, saved: Saved) -> None:
+        self._waiting = [batch or EMPTY for batch in saved.part(self.label)["waiting"]]
 
 
 Stage = OperatorStage | Chain | Fork
@@ -156,14 +155,6 @@ def _as_setting(value: object) -> object:
     if isinstance(value, set | frozenset):
         return sorted(map(repr, value))
     return str(value) if isinstance(value, timedelta | np.generic) else type(value).__name__
-
-
-@kernel
-def in_order(times: Array, earliest: int, latest: int) -> bool:
-    backwards = len(times) > 0 and (times[0] < earliest or times[-1] > latest)
-    for row in range(1, len(times)):
-        backwards |= times[row] < times[row - 1]
-    return not backwards
 
 
 @kernel

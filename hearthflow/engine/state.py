@@ -6,6 +6,7 @@ Python objects is pickled, so that authors need no code to save whatever they ke
 
 import io
 import json
+import pickle
 import zipfile
 from collections.abc import Mapping
 from datetime import timedelta
@@ -13,7 +14,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from hearthflow.compiled import Array
+from hearthflow.arrays import Array
 from hearthflow.engine.times import MICROSECOND, micros
 from hearthflow.errors import StateError
 
@@ -34,47 +35,68 @@ class _NotPlainError(Exception):
     pass
 
 
-def dump(parts: Mapping[str, Attributes]) -> bytes:
-    """Save the attributes of several named parts."""
-    arrays: list[Array] = []
-    index = {name: _encode_part(name, attributes, arrays) for name, attributes in parts.items()}
-    text = json.dumps({"format": FORMAT, "parts": index})
-    file = io.BytesIO()
-    np.savez(file, *arrays, index=np.frombuffer(text.encode(), np.uint8))
-    return file.getvalue()
+class Saving:
+    """Gathers named parts. A part's `owner` is the object whose attributes they are, which they may refer to."""
+
+    def __init__(self) -> None:
+        self._arrays: list[Array] = []
+        self._index: dict[str, Any] = {}
+
+    def add(self, name: str, attributes: Attributes, owner: object = None) -> None:
+        stored = len(self._arrays)
+        try:
+            self._index[name] = _encode(attributes, self._arrays, set())
+        except (_NotPlainError, RecursionError):
+            del self._arrays[stored:]
+            pickled = np.frombuffer(_pickle(name, attributes, owner), np.uint8)
+            self._index[name] = {"pickle": _store(pickled, self._arrays)}
+
+    def to_bytes(self) -> bytes:
+        file, text = io.BytesIO(), json.dumps({"format": FORMAT, "parts": self._index})
+        np.savez(file, *self._arrays, index=np.frombuffer(text.encode(), np.uint8))
+        return file.getvalue()
 
 
-def load(saved: bytes) -> dict[str, Attributes]:
-    try:
-        with np.load(io.BytesIO(saved)) as archive:
-            arrays = dict(archive)
-        index = json.loads(arrays["index"].tobytes())
-    except (zipfile.BadZipFile, OSError, EOFError, KeyError, ValueError) as error:
-        raise StateError("The saved state is damaged, or is not hearthflow's.") from error
-    if index["format"] != FORMAT:
-        raise StateError(f"The saved state has format {index['format']}; this release reads format {FORMAT}.")
-    return {name: _decode(node, arrays) for name, node in index["parts"].items()}
+class Saved:
+    def __init__(self, saved: bytes) -> None:
+        try:
+            with np.load(io.BytesIO(saved)) as archive:
+                self._arrays = dict(archive)
+            index = json.loads(self._arrays["index"].tobytes())
+        except (zipfile.BadZipFile, OSError, EOFError, KeyError, ValueError) as error:
+            raise StateError("The saved state is damaged, or is not hearthflow's.") from error
+        if index["format"] != FORMAT:
+            raise StateError(f"The saved state has format {index['format']}; this release reads format {FORMAT}.")
+        self._index = index["parts"]
+
+    def part(self, name: str, owner: object = None) -> Attributes:
+        node = self._index[name]
+        if "pickle" not in node:
+            return dict(_decode(node, self._arrays))
+
+        class Unpickler(pickle.Unpickler):
+            def persistent_load(self, _: object) -> object:
+                return owner
+
+        return dict(Unpickler(io.BytesIO(self._arrays[node["pickle"]].tobytes())).load())
 
 
-def _encode_part(name: str, attributes: Attributes, arrays: list[Array]) -> Any:
-    stored = len(arrays)
-    try:
-        return _encode(attributes, arrays, set())
-    except (_NotPlainError, RecursionError):
-        del arrays[stored:]
-    return {"pickle": _store(np.frombuffer(_pickle(name, attributes), np.uint8), arrays)}
-
-
-def _pickle(name: str, attributes: Attributes) -> bytes:
+def _pickle(name: str, attributes: Attributes, owner: object) -> bytes:
     import cloudpickle
 
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def persistent_id(self, value: object) -> str | None:
+            return "owner" if value is owner is not None else None
+
+    file = io.BytesIO()
     try:
-        return bytes(cloudpickle.dumps(attributes))
+        Pickler(file).dump(attributes)
     except Exception as error:
-        if len(attributes) > 1:
+        if len(attributes) > 1:  # Find the one at fault.
             for key, value in attributes.items():
-                _pickle(name, {key: value})
+                _pickle(name, {key: value}, owner)
         raise StateError(f"Cannot save the attribute {', '.join(attributes)} of {name}: {error}") from error
+    return file.getvalue()
 
 
 def _store(array: Array, arrays: list[Array]) -> str:
@@ -120,8 +142,4 @@ def _decode(node: Any, arrays: Mapping[str, Array]) -> Any:
             part = object.__new__(Stateful.by_name[name])
             vars(part).update(_decode(attributes, arrays))
             return part
-        case {"pickle": key}:
-            import cloudpickle
-
-            return cloudpickle.loads(arrays[key].tobytes())
     return node

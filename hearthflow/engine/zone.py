@@ -8,7 +8,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from hearthflow.compiled import Array, inlined, kernel
+from hearthflow.arrays import Array
+from hearthflow.compiled import inlined, kernel
 from hearthflow.engine.state import Stateful
 from hearthflow.engine.times import (
     BEFORE_ALL,
@@ -36,6 +37,7 @@ class Zone(Stateful):
     def __init__(self, name: str | None = None) -> None:
         self.name = name
         self.aware = name is not None
+        self._as_written = False
         starts, offsets = _clock_changes(name) if name is not None else ([BEFORE_ALL], [0])
         self.starts = np.array(starts, np.int64)
         self.offsets = np.array(offsets, np.int64)
@@ -50,10 +52,13 @@ class Zone(Stateful):
         differs = np.r_[True, offsets[1:] != offsets[:-1]]
         self.starts, self.offsets = starts[differs], offsets[differs]
 
-    def note(self, time: datetime, offset: int) -> None:
-        """`follow` for one event."""
-        if self.name is None and not (self.aware and offset == self.offsets[-1]):
-            self.follow(np.array([max(micros(time - UTC_EPOCH), self.starts[-1])]), np.array([offset]))
+    def stamp(self, time: datetime) -> int:
+        """The time of an event that arrives by itself. Its offset, if it has one, is followed."""
+        offset = time.utcoffset()
+        self._as_written |= offset is None and not self.aware
+        if offset is not None and not self._as_written and not (self.aware and micros(offset) == self.offsets[-1]):
+            self.follow(np.array([max(micros(time - UTC_EPOCH), self.starts[-1])]), np.array([micros(offset)]))
+        return self.to_micros(time)
 
     def offsets_at(self, times: Array) -> Array:
         return self.offsets[np.searchsorted(self.starts, times, "right") - 1]
@@ -69,7 +74,7 @@ class Zone(Stateful):
                 raise SettingError(f"{time} has a UTC offset, but the log's times have none. Give --tz.")
             return micros(time - UTC_EPOCH)
         written = micros(time - EPOCH)
-        return int(local_to_utc(self.starts, self.offsets, written, BEFORE_ALL)) if self.aware else written
+        return int(local_to_utc(self.starts, self.offsets, written, BEFORE_ALL, False)) if self.aware else written
 
 
 @cache
@@ -97,10 +102,11 @@ def offset_at(starts: Array, offsets: Array, time: int) -> int:
 
 
 @kernel
-def local_to_utc(starts: Array, offsets: Array, written: int, previous: int) -> int:
+def local_to_utc(starts: Array, offsets: Array, written: int, previous: int, newest_first: bool) -> int:
     """A local time as UTC, keeping rows in order through clock changes.
 
-    In the repeated hour it is the first pass, unless the row before was later. The skipped hour has no length.
+    The repeated hour moves on to its other pass when the rows would otherwise step back. The skipped hour has
+    no length.
     """
     before = offset_at(starts, offsets, written - DAY)
     after = offset_at(starts, offsets, written + DAY)
@@ -112,8 +118,9 @@ def local_to_utc(starts: Array, offsets: Array, written: int, previous: int) -> 
         return min(first, change)
     if first >= change:
         return second
-    stepped_back = first + MINUTE < previous <= second + MINUTE
-    return second if stepped_back else first
+    if newest_first:
+        return first if first - MINUTE <= previous < second - MINUTE else second
+    return second if first + MINUTE < previous <= second + MINUTE else first
 
 
 @cache

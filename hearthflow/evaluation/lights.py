@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hearthflow.compiled import Array, grown, kernel
+from hearthflow.arrays import Array, grown
+from hearthflow.compiled import kernel
 from hearthflow.engine.changes import by_machine
 from hearthflow.engine.engine import Step
 from hearthflow.engine.home import Home
@@ -63,6 +64,14 @@ class LightScorer:
         for first in range(0, len(lights), _LIGHTS_PER_PASS):
             scores += self._score(lights[first : first + _LIGHTS_PER_PASS], end)
         return {sensors.names[light]: score for light, score in zip(lights, scores, strict=True)}
+
+    def notes(self) -> list[str]:
+        sensors = self._home.sensors
+        return [
+            f"{sensors.names[code]!r} looked like a light until its readings made it {sensors.kinds[code]}. "
+            "If it is a dimmer, give it the kind 'light' in a home file (--home)."
+            for code in self._instants.mistaken_for_lights()
+        ]
 
     def _score(self, lights: list[int], end: int) -> list[LightScore]:
         turn_ons = [self._instants.turn_ons(light) for light in lights]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hearthflow.compiled import Array
+from hearthflow.arrays import Array
 
 # Chances are counted in bins about a two-thousandth of their size wide, down to 2**-30.
 _DROPPED_BITS = 12

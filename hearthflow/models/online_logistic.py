@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hearthflow.compiled import Array, inlined, vectorised
+from hearthflow.arrays import Array, padded
+from hearthflow.compiled import inlined, vectorised
 
 NO_LABEL = -1
 
@@ -80,18 +81,6 @@ def with_room(model: OnlineLogistic, targets: int, features: int, new_examples: 
         chances=padded(model.chances, (targets,)),
         steps=padded(model.steps, (targets,)),
     )
-
-
-def padded(array: Array, shape: tuple[int, ...], fill: float = 0) -> Array:
-    if array.shape == shape:
-        return array
-    # Started on a cache line, since SIMD loads that straddle two cost double.
-    size = math.prod(shape) * array.itemsize
-    memory = np.empty(size + 64, np.uint8)
-    larger = memory[-memory.ctypes.data % 64 :][:size].view(array.dtype).reshape(shape)
-    larger.fill(fill)
-    larger[tuple(map(slice, array.shape))] = array
-    return larger
 
 
 @vectorised

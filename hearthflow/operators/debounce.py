@@ -4,7 +4,8 @@ from datetime import timedelta
 
 import numpy as np
 
-from hearthflow.compiled import Array, grown, kernel
+from hearthflow.arrays import Array, grown
+from hearthflow.compiled import kernel
 from hearthflow.engine.batch import EMPTY, Batch, Origin
 from hearthflow.engine.context import Context
 from hearthflow.engine.operator import Operator

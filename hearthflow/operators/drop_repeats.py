@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from hearthflow.compiled import Array, grown, inlined, kernel
+from hearthflow.arrays import Array, grown
+from hearthflow.compiled import inlined, kernel
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.context import Context
 from hearthflow.engine.operator import Operator
@@ -39,7 +40,7 @@ class LastReadings(Stateful):
         """The events that say something else."""
         sensors = len(ctx.home.sensors)
         self._value, self._message = grown(self._value, sensors, np.nan), grown(self._message, sensors, _NO_MESSAGE)
-        rows = _news(batch.sensor, batch.value, batch.message, self._value, self._message)
+        rows = _differing_rows(batch.sensor, batch.value, batch.message, self._value, self._message)
         return batch if len(rows) == len(batch) else batch.take(rows)
 
 
@@ -50,7 +51,7 @@ def _same_reading(value: float, message: int, other_value: float, other_message:
 
 
 @kernel
-def _news(sensor: Array, value: Array, message: Array, last_value: Array, last_message: Array) -> Array:
+def _differing_rows(sensor: Array, value: Array, message: Array, last_value: Array, last_message: Array) -> Array:
     rows, count = np.empty(len(sensor), np.intp), 0
     for row in range(len(sensor)):
         code = sensor[row]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from pydantic import FiniteFloat
 
-from hearthflow.compiled import grown
+from hearthflow.arrays import grown
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.context import Context
 from hearthflow.engine.messages import NUMBER, Messages, meaning

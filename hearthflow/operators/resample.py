@@ -6,8 +6,9 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from hearthflow.compiled import Array, grown, inlined, kernel
-from hearthflow.engine.batch import BATCH_ROWS, EMPTY, Batch
+from hearthflow.arrays import Array, grown
+from hearthflow.compiled import inlined, kernel
+from hearthflow.engine.batch import BATCH_ROWS, EMPTY, Batch, Origin
 from hearthflow.engine.context import Context
 from hearthflow.engine.messages import NUMBER, UNAVAILABLE
 from hearthflow.engine.operator import Operator
@@ -18,11 +19,22 @@ from hearthflow.errors import LogError
 
 How = Literal["last", "mean", "min", "max", "sum", "count"]
 _LAST, _MEAN, _MIN, _MAX, _SUM, _COUNT = range(6)
+_SNAPSHOT = int(Origin.SNAPSHOT)
 MAX_FILLED_WINDOWS = 10_000_000
 
 _WINDOW = np.dtype([("end", "i8"), ("members", "i8")])
 _TOTALS = np.dtype(
-    [("last", "f8"), ("min", "f8"), ("max", "f8"), ("sum", "f8"), ("count", "i8"), ("listed", "?")], align=True
+    [
+        ("last", "f8"),
+        ("min", "f8"),
+        ("max", "f8"),
+        ("sum", "f8"),
+        ("count", "i8"),
+        ("listed", "?"),
+        ("origin", "u1"),
+        ("last_origin", "u1"),
+    ],
+    align=True,
 )
 
 
@@ -31,7 +43,8 @@ class Resample(Operator):
 
     Windows follow the local clock. Messages without a number are left out of the figure, and a window that
     has only those is unavailable. `fill` adds the windows in which a known sensor said nothing: they hold
-    its last reading, or 0 for `sum` and `count`.
+    its last reading, or 0 for `sum` and `count`. A figure has the least telling origin of its messages, and
+    after an outage is a snapshot, so that resampling makes no turn-on of what was none.
 
     >>> from hearthflow.testing import feed
     >>> readings = [("10:00:10", "co2", 600), ("10:00:40", "co2", 620), ("10:02:05", "co2", 700)]
@@ -66,9 +79,15 @@ class Resample(Operator):
         sensors, zone = len(ctx.home.sensors), ctx.home.zone
         self._totals, self._members = grown(self._totals, sensors), grown(self._members, sensors + 1)
         room = sensors + (BATCH_ROWS if self.fill else len(batch))
-        out = np.empty(room, np.int64), np.empty(room, np.int32), np.empty(room), np.empty(room, np.int32)
+        out = (
+            np.empty(room, np.int64),
+            np.empty(room, np.int32),
+            np.empty(room),
+            np.empty(room, np.int32),
+            np.empty(room, np.uint8),
+        )
         consumed, emitted = _resample(
-            (batch.time, batch.sensor, batch.value),
+            (batch.time, batch.sensor, batch.value, batch.origin),
             clock,
             (micros(self.every), zone.starts, zone.offsets, zone.name is not None),
             get_args(How).index(self.how),
@@ -123,7 +142,7 @@ def _figure(own: np.void, how: int) -> float:
 
 @kernel
 def _resample(
-    events: tuple[Array, Array, Array],
+    events: tuple[Array, Array, Array, Array],
     clock: int,
     grid: Grid,
     how: int,
@@ -131,11 +150,11 @@ def _resample(
     window: Array,
     totals: Array,
     members: Array,
-    out: tuple[Array, Array, Array, Array],
+    out: tuple[Array, Array, Array, Array, Array],
 ) -> tuple[int, int]:
     """Work until the events or the room in `out` are used up; return the rows consumed and emitted."""
-    time, sensor, value = events
-    out_time, out_sensor, out_value, out_message = out
+    time, sensor, value, origin = events
+    out_time, out_sensor, out_value, out_message, out_origin = out
     end, listed = window[0]["end"], window[0]["members"]
     row = emitted = 0
     while True:
@@ -147,6 +166,8 @@ def _resample(
                 figure = _figure(own, how)
                 out_time[emitted], out_sensor[emitted], out_value[emitted] = end, members[member], figure
                 out_message[emitted] = UNAVAILABLE if np.isnan(figure) else NUMBER
+                # A last reading that this figure does not show may make the next one change.
+                out_origin[emitted], own["origin"] = own["origin"], own["last_origin"] * (figure != own["last"])
                 own["count"], own["sum"], own["listed"] = 0, 0.0, fill
                 emitted += 1
             end, listed = (_window_end(end, grid), listed) if fill else (NEVER, 0)
@@ -159,6 +180,8 @@ def _resample(
         members[listed] = sensor[row]
         listed += not own["listed"]
         own["listed"], own["last"] = True, reading
+        own["last_origin"] = origin[row] if reading == reading else _SNAPSHOT
+        own["origin"] = max(own["origin"], own["last_origin"])
         if reading == reading:
             first = own["count"] == 0
             own["min"] = reading if first else min(own["min"], reading)

@@ -38,11 +38,10 @@ def apply_home_file(path: Path, home: Home) -> list[str]:
     return list(sensors)
 
 
-def unused_entries(names: list[str], home: Home) -> list[str]:
+def unused_entries(names: list[str], in_log: set[str]) -> list[str]:
     """A note for each sensor of the home file that the log lacks, as its name may be misspelt."""
-    in_log = list(filter(home.sensors.is_described, home.sensors.names))
     return [
-        f"The home file's sensor {name!r} is not in the log. {suggest(name, in_log, '')}".strip()
+        f"The home file's sensor {name!r} is not in the log. {suggest(name, sorted(in_log), '')}".strip()
         for name in names
-        if not home.sensors.is_described(name)
+        if name not in in_log
     ]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hearthflow.compiled import Array
+from hearthflow.arrays import Array
 from hearthflow.replay.layout import Layout
 from hearthflow.replay.text.split import BLANKS, split
 from hearthflow.replay.text.stamps import UNREADABLE, read_stamps

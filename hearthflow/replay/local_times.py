@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from hearthflow.compiled import Array, kernel
+from hearthflow.arrays import Array
+from hearthflow.compiled import kernel
 from hearthflow.engine.times import BEFORE_ALL, MINUTE
 from hearthflow.engine.zone import Zone, local_to_utc
 from hearthflow.replay.text.stamps import AS_WRITTEN, SINCE_EPOCH
@@ -19,6 +20,7 @@ class LocalTimes:
         self.changes: list[tuple[int, int]] = []
         self._zone = zone
         self._previous = BEFORE_ALL
+        self._newest_first: bool | None = None
 
     def comparable(self, offsets: Array, good: Array) -> Array | bool:
         """Which stamps are of the file's sort: that of most lines in its first block."""
@@ -31,19 +33,26 @@ class LocalTimes:
 
     def place(self, times: Array, offsets: Array) -> None:
         """Convert `times` in place, or note their offsets."""
-        if self._zone.name is not None:
-            self._previous = _to_utc(times, offsets, self._zone.starts, self._zone.offsets, self._previous)
-        elif not self.as_written and (stated := offsets != SINCE_EPOCH).any():
-            order = times[stated].argsort(kind="stable")
-            times, offsets = times[stated][order], offsets[stated][order].astype(np.int64) * MINUTE
-            differs = np.r_[True, offsets[1:] != offsets[:-1]]
-            self.changes += zip(times[differs].tolist(), offsets[differs].tolist(), strict=True)
+        zone = self._zone
+        if not len(times) or self.as_written:
+            return
+        if zone.name is not None:
+            if self._newest_first is None:
+                self._newest_first = bool(np.sign(np.diff(times)).sum() < 0)
+            self._previous = _to_utc(times, offsets, zone.starts, zone.offsets, self._previous, self._newest_first)
+            return
+        order = times.argsort(kind="stable")
+        times, offsets = times[order], np.where(offsets == SINCE_EPOCH, 0, offsets)[order].astype(np.int64) * MINUTE
+        differs = np.r_[True, offsets[1:] != offsets[:-1]]
+        self.changes += zip(times[differs].tolist(), offsets[differs].tolist(), strict=True)
 
 
 @kernel
-def _to_utc(times: Array, offsets: Array, zone_starts: Array, zone_offsets: Array, previous: int) -> int:
+def _to_utc(
+    times: Array, offsets: Array, zone_starts: Array, zone_offsets: Array, previous: int, newest_first: bool
+) -> int:
     for row in range(len(times)):
         if offsets[row] == AS_WRITTEN:
-            times[row] = local_to_utc(zone_starts, zone_offsets, times[row], previous)
+            times[row] = local_to_utc(zone_starts, zone_offsets, times[row], previous, newest_first)
         previous = times[row]
     return previous

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hearthflow.compiled import Array, kernel
-from hearthflow.engine.batch import BATCH_ROWS, Batch
-from hearthflow.engine.stages import in_order
+from hearthflow.arrays import Array, sealed
+from hearthflow.compiled import kernel
+from hearthflow.engine.batch import BATCH_ROWS, Batch, in_order
 from hearthflow.engine.times import BEFORE_ALL, NEVER
 from hearthflow.replay.reader import Rows
 from hearthflow.spool import Spool
@@ -33,8 +33,7 @@ class Merger:
         return sum(self._spool.rows)
 
     def add(self, rows: Rows, file: int) -> None:
-        rows.time.setflags(write=False)
-        if not in_order(rows.time, BEFORE_ALL, NEVER):
+        if not in_order(sealed(rows.time), BEFORE_ALL, NEVER):
             order = rows.time.argsort(kind="stable")
             rows = Rows(*(column[order] for column in rows))
         self._spool.write(rows)
@@ -45,7 +44,7 @@ class Merger:
     def __iter__(self) -> Iterator[Batch]:
         blocks = range(len(self._files))
         if all(self._follows_on(block) for block in blocks[1:]):
-            return (Batch(*self._spool.read(block)) for block in blocks)
+            return (Batch(*map(sealed, self._spool.read(block))) for block in blocks)
         return self._merged()
 
     def _follows_on(self, block: int) -> bool:
@@ -75,7 +74,7 @@ class Merger:
             yield self._without_overlap([column[:cut] for column in columns])
 
     def _without_overlap(self, columns: list[Array]) -> Batch:
-        batch = Batch(*columns[:-1])
+        batch = Batch(*map(sealed, columns[:-1]))
         if self._files[0] == self._files[-1]:
             return batch
         again = _in_an_earlier_file(batch, np.array(self._files)[columns[-1]])

@@ -3,24 +3,20 @@
 import time
 from collections.abc import Iterable, Iterator
 
-from hearthflow.engine.batch import EMPTY, Batch
-from hearthflow.engine.stages import Piece
+from hearthflow.engine.batch import Piece
 from hearthflow.engine.times import SECOND
 
 _TICK_SECONDS = 0.05
 
 
-def within(batches: Iterable[Batch], start: int, until: int) -> Iterator[Piece]:
+def within(pieces: Iterable[Piece], start: int, until: int) -> Iterator[Piece]:
     """The events from `start` and before `until`. If the log goes on, the clock runs up to `until`."""
     started = False
-    for batch in batches:
-        first, stop = batch.time.searchsorted([start, until]).tolist()
-        if first < stop:
-            started = True
-            yield Piece(batch.take(slice(first, stop)), int(batch.time[stop - 1]))
-        if stop < len(batch):
-            if started:
-                yield Piece(EMPTY, until - 1)
+    for batch, clock, _ in pieces:
+        batch = batch.take(slice(*batch.time.searchsorted([start, until])))
+        if started := started or len(batch) > 0:
+            yield Piece(batch, min(clock, until - 1))
+        if clock >= until:
             return
 
 

@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hearthflow.compiled import Array, kernel
+from hearthflow.arrays import Array, grown
+from hearthflow.compiled import kernel
 from hearthflow.engine.home import Home
 from hearthflow.engine.messages import NUMBER, Sent
+from hearthflow.engine.times import NEVER
 from hearthflow.replay.layout import Layout
 from hearthflow.replay.lines import Lines
 from hearthflow.replay.local_times import LocalTimes
@@ -34,11 +36,22 @@ class Rows(NamedTuple):
     message: Array
 
 
+class Description(NamedTuple):
+    """What a file's earliest line about a sensor says of it."""
+
+    time: int
+    sensor: int
+    type: str
+    room: str | None
+
+
 class Reader:
     """Iterating gives the file's good rows. Bad lines go to `rejects`."""
 
     def __init__(self, file: Opened, home: Home, rejects: Rejects) -> None:
         self.times = LocalTimes(home.zone)
+        self.descriptions: dict[int, Description] = {}
+        self._earliest = np.zeros(0, np.int64)
         self._name, self._layout, self._blocks, _ = file
         self._home, self._rejects = home, rejects
         self._lines_before = self._layout.first_line
@@ -67,17 +80,22 @@ class Reader:
             self._reject(lines, ~good & (lines.fields != 0), sensor, good_message)
             rows, offset = Rows(*(column[good] for column in rows)), offset[good]
         self.times.place(rows.time, offset)
+        self._earliest = grown(self._earliest, len(self._home.sensors), NEVER)
+        if len(earliest := _new_earliest(rows.time, rows.sensor, self._earliest)):
+            for row, line in zip(earliest.tolist(), good.nonzero()[0][earliest].tolist(), strict=True):
+                code = int(rows.sensor[row])
+                self.descriptions[code] = Description(int(rows.time[row]), code, *self._type_and_room(lines, line))
         return rows
 
+    def _type_and_room(self, lines: Lines, line: int) -> tuple[str, str | None]:
+        return self._layout.describe(lines.field(line, self._layout.type), lines.field(line, self._layout.room))
+
     def _add_sensor(self, name: bytes, lines: Lines, line: int) -> tuple[int, bool]:
-        layout, text = self._layout, _decoded(name)
+        text = _decoded(name)
         if text is None:
             return _REJECTED, True
-        sensor_type, room = layout.describe(lines.field(line, layout.type), lines.field(line, layout.room))
-        self._sensors[name] = (
-            self._home.sensors.describe(text, sensor_type, room),
-            layout.allows_text(text, sensor_type),
-        )
+        sensor_type, _ = self._type_and_room(lines, line)
+        self._sensors[name] = self._home.sensors.code(text), self._layout.allows_text(text, sensor_type)
         return self._sensors[name]
 
     def _word(self, word: bytes) -> tuple[int, float, bool]:
@@ -110,6 +128,17 @@ def _look_up(sensor: Array, word: Array, number: Array, sensors: Array, words: A
         codes[line], values[line] = sender["code"], np.fmax(number[line], said["value"])
         messages[line] = _REJECTED if said["is_text"] > sender["allows_text"] else said["code"]
     return codes, values, messages
+
+
+@kernel
+def _new_earliest(time: Array, sensor: Array, earliest: Array) -> Array:
+    """The rows that are the earliest so far of their sensors."""
+    rows = np.full(len(earliest), -1)
+    for row in range(len(time)):
+        if time[row] < earliest[sensor[row]]:
+            earliest[sensor[row]], rows[sensor[row]] = time[row], row
+    found: Array = rows[rows >= 0]
+    return found
 
 
 def _decoded(field: bytes) -> str | None:

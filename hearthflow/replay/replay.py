@@ -47,10 +47,11 @@ class Result:
         """The columns time, sensor, value and message."""
         from hearthflow.replay.sinks.columns import table
 
-        frame: pd.DataFrame = table(Batch.concat(self._kept()), self.home).to_pandas()
-        return frame.astype({"sensor": "str", "message": "str"})
+        frame: pd.DataFrame = table(Batch.concat(self._kept()), self.home, as_text=True).to_pandas()
+        return frame
 
     def events(self) -> Iterator[Event]:
+        """The output, with each sensor's kind and room as they were known in the end."""
         return (event for batch in self._kept() for event in self.home.events(batch))
 
     def __repr__(self) -> str:
@@ -92,7 +93,9 @@ class Replay:
         if dates is not None and dates not in DATE_ORDERS:
             raise SettingError(f"dates cannot be {dates!r}. {suggest(dates, DATE_ORDERS)}")
         self._date_order = DATE_ORDERS[dates] if dates else None
-        self._files = find_files(one for log in logs for one in (log if isinstance(log, list) else [log]))
+        named = [one for log in logs for one in (log if isinstance(log, list) else [log])]
+        self._files = find_files(named)
+        self._folders = [path for log in named if (path := Path(log).expanduser()).is_dir()]
         self._tz, self._speed = tz, speed
         self._home_file = None if home is None else Path(home)
         self._start, self._until = _moment(start), _moment(until)
@@ -119,10 +122,13 @@ class Replay:
             if out is not None:
                 from hearthflow.replay.sinks import open_sink
 
-                inputs = [*(file.stored for file in self._files), self._home_file, *loader.files]
+                inputs = [*self._folders, *(file.stored for file in self._files), self._home_file, *loader.files]
                 sink = stack.enter_context(open_sink(out, home, [path for path in inputs if path and path.exists()]))
             log = self._read(home, stack.enter_context(Spool()), progress)
-            notes = [*log.notes, *unused_entries(described, home)]
+            notes = [
+                *log.notes,
+                *unused_entries(described, {home.sensors.names[own.sensor] for own in log.descriptions}),
+            ]
             tally = Tally(log, home, stack.enter_context(Spool()), notes, began)
             try:
                 for step in self._steps(log, engine):

@@ -74,5 +74,5 @@ class Tally:
             seconds=time.perf_counter() - self._began,
             interrupted=interrupted,
             rejected_lines=self._log.rejects.first,
-            notes=self._notes,
+            notes=self._notes + self._scorer.notes(),
         )

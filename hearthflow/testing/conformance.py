@@ -6,7 +6,7 @@ from itertools import pairwise, zip_longest
 
 import numpy as np
 
-from hearthflow.engine.batch import EMPTY, Batch, Origin, stack_vectors
+from hearthflow.engine.batch import EMPTY, Batch, Origin
 from hearthflow.engine.engine import Engine
 from hearthflow.engine.event import Event
 from hearthflow.engine.home import Home
@@ -73,10 +73,11 @@ def check_operator(
     for size in (2, 7, 64, rows):
         compare(f"depends on the batch size, here {size}", trial.run([*range(0, rows, size), rows]))
     compare("depends on when the clock moves between events", trial.run(range(rows + 1), heartbeats=chance))
+    _, unfinished = trial.run_without_future(rows)
     for point in sorted(chance.sample(range(1, rows + 1), min(rows, _MOST_POINTS))):
         compare(f"changes if saved and restored after event {point}", trial.run([0, point, rows], restore_at=point))
         time, found = trial.run_without_future(point)
-        compare(f"sees beyond event {point}", found, [event for event in expected if event.micros <= time])
+        compare(f"sees beyond event {point}", found, [event for event in unfinished if event.micros <= time])
 
 
 class _Trial:
@@ -121,5 +122,6 @@ def _same(one: Event, other: Event, tolerance: float) -> bool:
         return False
     if one.has_value != other.has_value or abs(one.value - other.value) > tolerance:
         return False
-    vectors = stack_vectors([(1, one.vector), (1, other.vector)])
-    return vectors is None or np.allclose(vectors[0], vectors[1], 0, tolerance, equal_nan=True)
+    if one.vector is None or other.vector is None:
+        return one.vector is other.vector
+    return len(one.vector) == len(other.vector) and np.allclose(one.vector, other.vector, 0, tolerance, equal_nan=True)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hearthflow.compiled import Array, kernel
+from hearthflow.arrays import Array
+from hearthflow.compiled import kernel
 
 
 @dataclass(frozen=True)

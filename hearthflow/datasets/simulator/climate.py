@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hearthflow.compiled import Array
+from hearthflow.arrays import Array
 from hearthflow.datasets.simulator.activities import SLEEP, WALK, Activity
 from hearthflow.datasets.simulator.air import Airflow
 from hearthflow.datasets.simulator.chance import Chance

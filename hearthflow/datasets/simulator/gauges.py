@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hearthflow.compiled import Array
+from hearthflow.arrays import Array
 from hearthflow.datasets.simulator.chance import Chance
 from hearthflow.datasets.simulator.timeline import MINUTE, Spells, lagged
 

@@ -7,7 +7,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from hearthflow.compiled import Array
+from hearthflow.arrays import Array
 from hearthflow.datasets.simulator.activities import SLEEP, WALK
 from hearthflow.datasets.simulator.chance import Chance
 from hearthflow.datasets.simulator.movement import Stay

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hearthflow.compiled import Array
+from hearthflow.arrays import Array
 from hearthflow.datasets.simulator import gauges, motion
 from hearthflow.datasets.simulator.chance import Chance
 from hearthflow.datasets.simulator.climate import Climate

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hearthflow.compiled import Array, kernel
+from hearthflow.arrays import Array
+from hearthflow.compiled import kernel
 from hearthflow.datasets.simulator.chance import Chance
 
 MINUTE, HOUR, DAY = 60, 3600, 86400

@@ -5,7 +5,7 @@ from datetime import date
 
 import numpy as np
 
-from hearthflow.compiled import Array
+from hearthflow.arrays import Array
 from hearthflow.datasets.simulator.chance import Chance
 from hearthflow.datasets.simulator.floor_plan import Room
 from hearthflow.datasets.simulator.timeline import MINUTES_A_DAY, wandering

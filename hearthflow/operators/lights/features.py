@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hearthflow.compiled import Array, grown, inlined, kernel
+from hearthflow.arrays import Array, grown, sealed
+from hearthflow.compiled import inlined, kernel
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.changes import CHANGE, REPEAT, observe
 from hearthflow.engine.context import Context
@@ -30,7 +31,9 @@ _ROWS_AT_ONCE = 1024
 _NO_SLOT = -1
 
 _TRACE = np.dtype([("changed", "i8"), ("counts", "f8", 2), ("on", "?")], align=True)
-_NEWS = np.dtype([("row", "i8"), ("slot", "i4"), ("switches", "i4"), ("is_switch", "?"), ("changed", "?")], align=True)
+_SELECTED = np.dtype(
+    [("row", "i8"), ("slot", "i4"), ("switches", "i4"), ("is_switch", "?"), ("changed", "?")], align=True
+)
 
 
 class HomeFeatures(Operator):
@@ -57,21 +60,23 @@ class HomeFeatures(Operator):
     def on_batch(self, batch: Batch, ctx: Context) -> Iterator[Batch]:
         sensors, zone = ctx.home.sensors, ctx.home.zone
         self._states, self._slots = grown(self._states, len(sensors)), grown(self._slots, len(sensors), _NO_SLOT)
-        news = _news(
+        news = _select(
             batch.sensor, batch.value, batch.origin, sensors.roles, self._states, self._slots, self._slots_used
         )
         while len(news):
             rows, vectors, used = _describe(
                 news[:_ROWS_AT_ONCE], batch.time, batch.value, zone.starts, zone.offsets, self._traces, self._darkness
             )
-            yield batch.take(rows, vectors)
+            yield batch.take(rows).replace(vector=sealed(vectors))
             news = news[used:]
 
 
 @kernel
-def _news(sensor: Array, value: Array, origin: Array, roles: Array, states: Array, slots: Array, used: Array) -> Array:
+def _select(
+    sensor: Array, value: Array, origin: Array, roles: Array, states: Array, slots: Array, used: Array
+) -> Array:
     """The rows that matter, with their sensors' slots. Slots go out in the order of the stream."""
-    news, count = np.empty(len(sensor), _NEWS), 0
+    news, count = np.empty(len(sensor), _SELECTED), 0
     for row in range(len(sensor)):
         code = sensor[row]
         if roles[code] & IS_TWO_STATE:

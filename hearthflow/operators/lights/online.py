@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hearthflow.compiled import Array, grown, inlined, kernel
+from hearthflow.arrays import Array, grown, padded
+from hearthflow.compiled import inlined, kernel
 from hearthflow.engine.batch import BATCH_ROWS, Batch
 from hearthflow.engine.changes import CHANGE, OFF, ON, by_machine, observe
 from hearthflow.engine.context import Context
@@ -12,7 +13,7 @@ from hearthflow.engine.operator import Operator
 from hearthflow.engine.sensors import IS_LIGHT, IS_TWO_STATE, Sensors
 from hearthflow.errors import SettingError
 from hearthflow.models import online_logistic
-from hearthflow.models.online_logistic import NO_LABEL, OnlineLogistic, encode, learn, padded, predict
+from hearthflow.models.online_logistic import NO_LABEL, OnlineLogistic, encode, learn, predict
 from hearthflow.operators.lights import HORIZON, TURN_ON
 
 # Changes past this many within the horizon are predicted, but not learned from.
@@ -53,16 +54,26 @@ class OnlineLights(Operator):
         if not len(batch):
             return
         if batch.vector is None:
-            raise SettingError("it needs features: put home_features before it")
+            batch = batch.replace(vector=np.zeros((len(batch), 0)))
+        assert batch.vector is not None
+        assert batch.width is not None
         roles = ctx.home.sensors.roles
         self._add_new_lights(batch, ctx.home.sensors)
         model = self._make_room(batch.vector.shape[1], len(batch))
         at_once = max(1, 4 * BATCH_ROWS // max(1, len(self._targets)))
         for start in range(0, len(batch), at_once):
-            rows = range(start, min(start + at_once, len(batch)))
-            events = batch.time, batch.sensor, batch.value, batch.origin, batch.vector
+            events = batch.time, batch.sensor, batch.value, batch.origin, batch.vector, batch.width
             yield Batch(
-                *_predict(events, rows.start, rows.stop, roles, self._states, self._targets, self._waiting, model)
+                *_predict(
+                    events,
+                    start,
+                    min(start + at_once, len(batch)),
+                    roles,
+                    self._states,
+                    self._targets,
+                    self._waiting,
+                    model,
+                )
             )
 
     def _add_new_lights(self, batch: Batch, sensors: Sensors) -> None:
@@ -94,7 +105,7 @@ def _new_lights(sensor: Array, roles: Array, is_target: Array) -> Array:
 
 @kernel
 def _predict(
-    events: tuple[Array, Array, Array, Array, Array],
+    events: tuple[Array, Array, Array, Array, Array, Array],
     start: int,
     stop: int,
     roles: Array,
@@ -103,7 +114,7 @@ def _predict(
     waiting: Waiting,
     model: OnlineLogistic,
 ) -> tuple[Array, Array, Array]:
-    time, sensor, value, origin, vector = events
+    time, sensor, value, origin, vector, width = events
     asked_at, examples, labels, ring = waiting
     room = (stop - start) * len(targets)
     out_time, out_sensor, out_chance = np.empty(room, np.int64), np.empty(room, np.int32), np.empty(room)
@@ -112,6 +123,8 @@ def _predict(
         code, now = sensor[row], time[row]
         if not roles[code] & IS_TWO_STATE or observe(states, code, value[row], origin[row]) != CHANGE:
             continue
+        if not width[row]:
+            raise SettingError("it needs features: put home_features before it")
         _learn_what_is_due(waiting, now, model)
         place = (ring[0] + ring[1]) % MAX_WAITING if ring[1] < MAX_WAITING else MAX_WAITING
         anyone_off = False

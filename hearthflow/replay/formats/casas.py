@@ -69,7 +69,9 @@ def _is_reading(text: str) -> bool:
 
 def _describe(last_field: str, room: str) -> tuple[str, str | None]:
     # Types are spelt like Control4-Motion. In annotated logs that field is an activity, which is never an input.
-    return last_field if "-" in last_field else CASAS, None if room.lower() in ("", "ignore") else room
+    return last_field if last_field.lower().startswith(
+        ("control4-", "simulated-")
+    ) else CASAS, None if room.lower() in ("", "ignore") else room
 
 
 def allows_text(name: str, sensor_type: str) -> bool:

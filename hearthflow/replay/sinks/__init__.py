@@ -6,13 +6,13 @@ import stat
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import IO, Protocol
 
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.home import Home
-from hearthflow.errors import OutputError, suggest
+from hearthflow.errors import OutputError, SettingError, suggest
 from hearthflow.replay.sinks.parquet import ParquetWriter
 from hearthflow.replay.sinks.text import CsvWriter, JsonLinesWriter
 
@@ -64,7 +64,7 @@ def open_sink(out: str | os.PathLike[str], home: Home, inputs: Sequence[Path]) -
     """A sink for a file, or for `-`, which is CSV on standard output. The file appears only on success."""
     name, ending = str(out), ".csv" if out == "-" else Path(out).suffix.lower()
     if ending not in WRITERS:
-        raise OutputError(f"Cannot tell the format of {name} from its ending. {suggest(ending, WRITERS)}")
+        raise SettingError(f"Cannot tell the format of {name} from its ending. {suggest(ending, WRITERS)}")
     with _standard_output() if out == "-" else _whole_or_not_at_all(Path(out).expanduser(), inputs) as file:
         writer = WRITERS[ending](file, home)
         try:
@@ -83,7 +83,9 @@ def open_sink(out: str | os.PathLike[str], home: Home, inputs: Sequence[Path]) -
 
 @contextmanager
 def _standard_output() -> Iterator[IO[bytes]]:
-    yield sys.stdout.buffer
+    output = sys.stdout.buffer
+    with redirect_stdout(sys.stderr):  # What a custom operator prints must not land among the rows.
+        yield output
 
 
 @contextmanager
@@ -94,6 +96,10 @@ def _whole_or_not_at_all(path: Path, inputs: Sequence[Path]) -> Iterator[IO[byte
             raise OutputError(f"{path} is an input of this run, and will not be overwritten.")
         if not target.is_file():
             raise OutputError(f"Cannot write {path}: it exists and is not a file.")
+    if any(target.is_relative_to(folder.resolve()) for folder in inputs):
+        raise OutputError(
+            f"{path} is in a folder of logs, where the next run would read it as one. Write it elsewhere."
+        )
     partial = target.with_name(f".hearthflow-{secrets.token_hex(4)}.partial")
     with _writing_to(str(path)):
         file = partial.open("xb")

@@ -5,7 +5,7 @@ from itertools import accumulate
 import numpy as np
 import pyarrow as pa
 
-from hearthflow.compiled import Array
+from hearthflow.arrays import Array
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.home import Home
 from hearthflow.engine.messages import NUMBER
@@ -38,7 +38,8 @@ def words_without_value(batch: Batch) -> Array:
     return batch.message * np.isnan(batch.value)
 
 
-def table(batch: Batch, home: Home) -> pa.Table:
+def table(batch: Batch, home: Home, as_text: bool = False) -> pa.Table:
+    """Names and words are dictionary columns, or plain text."""
     sensor, names = dictionary(batch.sensor, home.sensors.names)
     message = words_without_value(batch)
     has_word = message != NUMBER
@@ -50,6 +51,8 @@ def table(batch: Batch, home: Home) -> pa.Table:
         "value": arrow(batch.value, pa.float64(), ~np.isnan(batch.value)),
         "message": pa.DictionaryArray.from_arrays(arrow(word, pa.int32(), has_word), texts(words), safe=False),
     }
+    if as_text:
+        columns |= {name: columns[name].dictionary_decode() for name in ("sensor", "message")}
     return pa.Table.from_arrays(list(columns.values()), list(columns))
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from hearthflow.compiled import Array, inlined, kernel
+from hearthflow.arrays import Array
+from hearthflow.compiled import inlined, kernel
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.times import BEFORE_ALL, DAY, HOUR, MINUTE, SECOND
 from hearthflow.engine.zone import Zone, offset_at

@@ -4,7 +4,8 @@ import csv
 
 import numpy as np
 
-from hearthflow.compiled import Array, inlined, kernel
+from hearthflow.arrays import Array
+from hearthflow.compiled import inlined, kernel
 
 BLANKS = " "  # As a separator: any run of spaces and tabs.
 UNCLOSED_QUOTE = -1

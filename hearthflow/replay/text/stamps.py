@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from hearthflow.compiled import Array, inlined, kernel
+from hearthflow.arrays import Array
+from hearthflow.compiled import inlined, kernel
 from hearthflow.engine.times import DAY, FIRST_YEAR, LAST_YEAR, SECOND
 from hearthflow.replay.text.split import byte
 from hearthflow.replay.text.words import digits

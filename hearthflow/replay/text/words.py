@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from hearthflow.compiled import Array, inlined, kernel
+from hearthflow.arrays import Array
+from hearthflow.compiled import inlined, kernel
 from hearthflow.replay.text.split import byte
 
 _POWERS = 10.0 ** np.arange(16)
