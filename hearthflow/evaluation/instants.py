@@ -73,7 +73,7 @@ class Instants:
     def turn_ons(self, light: int) -> tuple[Array, Array]:
         """Their times and their origins."""
         times, origins = self._turn_ons[light]
-        return np.array(times, np.int64), np.array(origins, np.uint8)
+        return np.frombuffer(times, np.int64), np.frombuffer(origins, np.uint8)
 
     def _register_new_sensors(self) -> None:
         sensors = self._sensors

@@ -60,6 +60,8 @@ class LightScorer:
         self._instants.close()
         sensors = self._home.sensors
         lights = sorted(self._instants.lights(), key=sensors.names.__getitem__)
+        if not self._spool.rows:
+            return {sensors.names[light]: LightScore(len(self._instants.turn_ons(light)[0])) for light in lights}
         scores = []
         for first in range(0, len(lights), _LIGHTS_PER_PASS):
             scores += self._score(lights[first : first + _LIGHTS_PER_PASS], end)
@@ -77,8 +79,8 @@ class LightScorer:
         turn_ons = [self._instants.turn_ons(light) for light in lights]
         medians = np.array([_median(times) for times, _ in turn_ons])
         # All lights' turn-ons in one array, each light's closed by NEVER.
-        all_times = np.concatenate([np.r_[times, NEVER] for times, _ in turn_ons])
-        all_origins = np.concatenate([np.r_[origins, 0] for _, origins in turn_ons])
+        all_times = np.concatenate([part for times, _ in turn_ons for part in (times, [NEVER])])
+        all_origins = np.concatenate([part for _, origins in turn_ons for part in (origins, np.zeros(1, np.uint8))])
         tallies = np.zeros(len(lights), _TALLY)
         tallies["next"] = np.cumsum([0, *(len(times) + 1 for times, _ in turn_ons[:-1])])
         tallies["quiet_until"] = tallies["last_caught"] = BEFORE_ALL
@@ -99,7 +101,11 @@ class LightScorer:
         instants = int(counts.sum())
         if not instants:
             return LightScore(len(times))
-        later = sum(not by_machine(origin) for origin in origins[times > median].tolist())
+        later = sum(
+            count
+            for origin, count in enumerate(np.bincount(origins[times > median]).tolist())
+            if not by_machine(origin)
+        )
         return LightScore(
             turn_ons=len(times),
             scored_from=self._home.zone.to_datetime(median).isoformat(),
