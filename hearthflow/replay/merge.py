@@ -1,5 +1,6 @@
 """Sorts and merges rows by time, on bounded memory."""
 
+from array import array
 from collections.abc import Iterator
 
 import numpy as np
@@ -24,8 +25,9 @@ class Merger:
     def __init__(self, spool: Spool) -> None:
         self.duplicates = 0
         self._spool = spool
-        self._page_times: list[Array] = []
-        self._last_times: list[int] = []
+        self._page_times = array("q")  # One buffer: many small arrays would fragment the heap.
+        self._last_time = BEFORE_ALL
+        self._in_order = True
         self._files: list[int] = []
 
     @property
@@ -37,24 +39,21 @@ class Merger:
             order = rows.time.argsort(kind="stable")
             rows = Rows(*(column[order] for column in rows))
         self._spool.write(rows)
-        self._page_times.append(rows.time[::_PAGE_ROWS].copy())
-        self._last_times.append(int(rows.time[-1]))
+        self._page_times.extend(rows.time[::_PAGE_ROWS].tolist())
+        # An instant that two files share may hold duplicates, which only the merge looks for.
+        self._in_order &= int(rows.time[0]) >= self._last_time + (self._files[-1:] != [file])
+        self._last_time = int(rows.time[-1])
         self._files.append(file)
 
     def __iter__(self) -> Iterator[Batch]:
-        blocks = range(len(self._files))
-        if all(self._follows_on(block) for block in blocks[1:]):
-            return (Batch(*map(sealed, self._spool.read(block))) for block in blocks)
+        if self._in_order:
+            return (Batch(*map(sealed, self._spool.read(block))) for block in range(len(self._files)))
         return self._merged()
 
-    def _follows_on(self, block: int) -> bool:
-        gap = self._page_times[block][0] - self._last_times[block - 1]
-        return bool(gap > 0 or (gap == 0 and self._files[block] == self._files[block - 1]))
-
     def _merged(self) -> Iterator[Batch]:
-        times = np.concatenate(self._page_times)
+        times = np.array(self._page_times)
         order = times.argsort(kind="stable")
-        blocks = np.arange(len(self._files)).repeat([len(pages) for pages in self._page_times])[order]
+        blocks = np.arange(len(self._files)).repeat([-(-rows // _PAGE_ROWS) for rows in self._spool.rows])[order]
         times = np.r_[times[order], NEVER]
         loaded = [0] * len(self._files)
         waiting: list[list[Array]] = []
