@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,17 +83,13 @@ class Batch(Stateful):
         if len(batches) <= 1:
             return batches[0] if batches else EMPTY
         plain = (sealed(np.concatenate(column)) for column in zip(*(b._columns()[:5] for b in batches), strict=True))
-        joined = Batch(*plain)
-        if all(batch.vector is None for batch in batches):
-            return joined
-        vector = np.zeros((len(joined), max(b.vector.shape[1] for b in batches if b.vector is not None)), np.float32)
-        width, start = np.zeros(len(joined), np.int32), 0
-        for batch in batches:
-            if batch.vector is not None and batch.width is not None:
-                rows = slice(start, start + len(batch))
-                vector[rows, : batch.vector.shape[1]], width[rows] = batch.vector, batch.width
-            start += len(batch)
-        return joined.replace(vector=sealed(vector), width=width)
+        starts = accumulate(map(len, batches), initial=0)
+        blocks = [
+            (start, batch.vector, batch.width)
+            for start, batch in zip(starts, batches, strict=False)
+            if batch.vector is not None and batch.width is not None
+        ]
+        return with_vectors(Batch(*plain), blocks)
 
     def _columns(self) -> list[Array]:
         return [column for column in vars(self).values() if column is not None]
@@ -104,6 +101,18 @@ class Piece(NamedTuple):
     batch: Batch
     clock: int
     last: bool = False
+
+
+def with_vectors(batch: Batch, blocks: Sequence[tuple[int, Array, Array | int]]) -> Batch:
+    """Attach blocks of (first row, vectors, widths). Rows that no block covers have no vector."""
+    if not blocks:
+        return batch
+    vector = np.zeros((len(batch), max(vectors.shape[1] for _, vectors, _ in blocks)), np.float32)
+    width = np.zeros(len(batch), np.int32)
+    for start, vectors, widths in blocks:
+        rows = slice(start, start + len(vectors))
+        vector[rows, : vectors.shape[1]], width[rows] = vectors, widths
+    return batch.replace(vector=sealed(vector), width=width)
 
 
 @kernel

@@ -6,8 +6,8 @@ from math import isfinite
 
 import numpy as np
 
-from hearthflow.arrays import Array, sealed
-from hearthflow.engine.batch import EMPTY, Batch, Origin
+from hearthflow.arrays import Array
+from hearthflow.engine.batch import EMPTY, Batch, Origin, with_vectors
 from hearthflow.engine.event import Event
 from hearthflow.engine.home import Home
 from hearthflow.engine.messages import NUMBER
@@ -36,7 +36,7 @@ class Context:
         self.event: Event | None = None
         self.timer: str | None = None
         self.emitted = bytearray()
-        self._vectors: dict[int, Array] = {}
+        self._vectors: list[tuple[int, Array, int]] = []
         self._codes: dict[str, int] = {}
         self._chained = BEFORE_ALL, 0  # An instant, and how many timers set one for that very instant.
 
@@ -66,7 +66,7 @@ class Context:
         code = self.home.sensors.code(event.sensor, event.kind, event.room, event.unit)
         message = self.home.messages.code(event.word) if event.word else NUMBER
         if event.vector is not None:
-            self._vectors[self.rows_emitted] = event.vector
+            self._vectors.append((self.rows_emitted, np.atleast_2d(event.vector), len(event.vector)))
         self.emitted += _pack(self.clock, event.value, code, message, event.origin)
 
     def set_timer(self, key: str, at: datetime | timedelta | time) -> None:
@@ -101,11 +101,5 @@ class Context:
             return EMPTY
         rows, self.emitted = np.frombuffer(self.emitted, _ROW), bytearray()
         batch = Batch(rows["time"], rows["sensor"], rows["value"], rows["message"], rows["origin"])
-        if not self._vectors:
-            return batch
-        vectors = np.zeros((len(batch), max(map(len, self._vectors.values()))), np.float32)
-        widths = np.zeros(len(batch), np.int32)
-        while self._vectors:
-            row, vector = self._vectors.popitem()
-            vectors[row, : len(vector)], widths[row] = vector, len(vector)
-        return batch.replace(vector=sealed(vectors), width=widths)
+        vectors, self._vectors = self._vectors, []
+        return with_vectors(batch, vectors)

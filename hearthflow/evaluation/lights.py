@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hearthflow.arrays import Array, grown
+from hearthflow.arrays import Array
 from hearthflow.compiled import kernel
 from hearthflow.engine.changes import by_machine
 from hearthflow.engine.engine import Step
@@ -84,7 +84,7 @@ class LightScorer:
         tallies = np.zeros(len(lights), _TALLY)
         tallies["next"] = np.cumsum([0, *(len(times) + 1 for times, _ in turn_ons[:-1])])
         tallies["quiet_until"] = tallies["last_caught"] = BEFORE_ALL
-        slots = grown(np.zeros(0, np.int64), len(self._home.sensors), -1)
+        slots = np.full(len(self._home.sensors), -1)
         slots[lights] = range(len(lights))
         counts = np.zeros((len(lights), CHANCE_BINS, 2), np.int64)
         for block in range(len(self._spool.rows)):

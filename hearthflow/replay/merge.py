@@ -23,22 +23,19 @@ class Merger:
     """
 
     def __init__(self, spool: Spool) -> None:
-        self.duplicates = 0
+        self.rows = self.duplicates = 0
         self._spool = spool
         self._page_times = array("q")  # One buffer: many small arrays would fragment the heap.
         self._last_time = BEFORE_ALL
         self._in_order = True
         self._files: list[int] = []
 
-    @property
-    def rows(self) -> int:
-        return sum(self._spool.rows)
-
     def add(self, rows: Rows, file: int) -> None:
         if not in_order(sealed(rows.time), BEFORE_ALL, NEVER):
             order = rows.time.argsort(kind="stable")
             rows = Rows(*(column[order] for column in rows))
         self._spool.write(rows)
+        self.rows += len(rows.time)
         self._page_times.extend(rows.time[::_PAGE_ROWS].tolist())
         # An instant that two files share may hold duplicates, which only the merge looks for.
         self._in_order &= int(rows.time[0]) >= self._last_time + (self._files[-1:] != [file])

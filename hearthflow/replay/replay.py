@@ -133,10 +133,11 @@ class Replay:
             try:
                 for step in self._steps(log, engine):
                     tally.count(step)
-                    if kept is not None and len(step.outputs):
-                        kept.append(step.outputs.replace(vector=None))
+                    outputs = step.outputs if step.outputs.vector is None else step.outputs.replace(vector=None)
+                    if kept is not None and len(outputs):
+                        kept.append(outputs)
                     if sink is not None:
-                        sink.add(step.outputs)
+                        sink.add(outputs)
                         if self._speed and out == "-":
                             sink.flush()
                     progress("replaying", tally.events_in, log.merger.rows)

@@ -61,20 +61,10 @@ class OnlineLights(Operator):
         self._add_new_lights(batch, ctx.home.sensors)
         model = self._make_room(batch.vector.shape[1], len(batch))
         at_once = max(1, 4 * BATCH_ROWS // max(1, len(self._targets)))
+        events = batch.time, batch.sensor, batch.value, batch.origin, batch.vector, batch.width
         for start in range(0, len(batch), at_once):
-            events = batch.time, batch.sensor, batch.value, batch.origin, batch.vector, batch.width
-            yield Batch(
-                *_predict(
-                    events,
-                    start,
-                    min(start + at_once, len(batch)),
-                    roles,
-                    self._states,
-                    self._targets,
-                    self._waiting,
-                    model,
-                )
-            )
+            part = tuple(column[start : start + at_once] for column in events)
+            yield Batch(*_predict(part, roles, self._states, self._targets, self._waiting, model))
 
     def _add_new_lights(self, batch: Batch, sensors: Sensors) -> None:
         self._states, self._is_target = grown(self._states, len(sensors)), grown(self._is_target, len(sensors))
@@ -105,9 +95,7 @@ def _new_lights(sensor: Array, roles: Array, is_target: Array) -> Array:
 
 @kernel
 def _predict(
-    events: tuple[Array, Array, Array, Array, Array, Array],
-    start: int,
-    stop: int,
+    events: tuple[Array, ...],
     roles: Array,
     states: Array,
     targets: Array,
@@ -116,10 +104,10 @@ def _predict(
 ) -> tuple[Array, Array, Array]:
     time, sensor, value, origin, vector, width = events
     asked_at, examples, labels, ring = waiting
-    room = (stop - start) * len(targets)
+    room = len(time) * len(targets)
     out_time, out_sensor, out_chance = np.empty(room, np.int64), np.empty(room, np.int32), np.empty(room)
     count = 0
-    for row in range(start, stop):
+    for row in range(len(time)):
         code, now = sensor[row], time[row]
         if not roles[code] & IS_TWO_STATE or observe(states, code, value[row], origin[row]) != CHANGE:
             continue

@@ -42,7 +42,7 @@ class Sink:
 
     def add(self, batch: Batch) -> None:
         if len(batch):
-            self._gathered.append(batch if batch.vector is None else batch.replace(vector=None))
+            self._gathered.append(batch)
             self._rows += len(batch)
         if self._rows >= _ROWS_PER_WRITE or len(self._gathered) >= 1000:
             self.flush()
