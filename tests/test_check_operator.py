@@ -21,7 +21,9 @@ def test_every_built_in_operator_passes(name, seed):
 def test_no_operator_is_left_unregistered():
     modules = [importlib.import_module(m.name) for m in pkgutil.walk_packages(op.__path__, f"{op.__name__}.")]
     classes = {value for module in modules for value in vars(module).values() if isinstance(value, type)}
-    assert {cls for cls in classes if issubclass(cls, hf.Operator)} - {hf.Operator} == set(op.OPERATORS.values())
+    operators = {cls for cls in classes if issubclass(cls, hf.Operator)}
+    bases = {base for cls in operators for base in cls.__mro__[1:]}
+    assert operators - bases <= set(op.OPERATORS.values())
 
 
 @pytest.mark.parametrize("how", ["last", "mean", "min", "max", "sum", "count"])

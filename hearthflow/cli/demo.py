@@ -2,7 +2,8 @@
 
 import click
 
-from hearthflow.cli.replay import run_and_show, run_options
+from hearthflow.cli.options import run_options
+from hearthflow.cli.replay import run_and_show
 
 
 @click.command()

@@ -1,44 +1,18 @@
 """`hearthflow replay`."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from hearthflow.cli.options import log_options, run_options
 
 if TYPE_CHECKING:
     from hearthflow.replay.replay import Replay
 
 
-def run_options(command: Callable[..., None]) -> Callable[..., None]:
-    """The options of every command that runs a pipeline."""
-    options = [
-        click.option(
-            "--pipeline",
-            default="auto",
-            show_default=True,
-            help="clean, lights, lights-online, auto, a TOML file, or file.py:name.",
-        ),
-        click.option("--speed", type=float, help="Run at this multiple of real time.  [default: as fast as possible]"),
-        click.option("--out", metavar="FILE", help="Write the output: .csv, .jsonl, .parquet, or - for CSV on stdout."),
-        click.option("--json", "as_json", is_flag=True, help="Print the summary as one JSON object."),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
-
-
 @click.command()
-@click.argument("logs", metavar="LOG...", nargs=-1, required=True)
 @run_options
-@click.option("--from", "start", metavar="TIME", help="Begin at this date or time.")
-@click.option("--until", metavar="TIME", help="Stop just before this date or time.")
-@click.option("--tz", metavar="ZONE", help="The home's time zone, such as Europe/Berlin.")
-@click.option(
-    "--dates",
-    type=click.Choice(["day-first", "month-first"]),
-    help="How to read 01/02/2024, if the log does not show it.",
-)
-@click.option("--home", metavar="FILE", help="A TOML file that corrects sensors' kinds, rooms, units and aliases.")
+@log_options
 def replay(logs: tuple[str, ...], pipeline: str, out: str | None, as_json: bool, **settings: Any) -> None:
     """Replay history, and say how well each light was predicted.
 

@@ -18,12 +18,14 @@ _ORIGINS = list(Origin)
 
 
 class Home(Stateful):
-    """A home's sensors, their words and its local clock."""
+    """A home's sensors, their words and its local clock. The home file gives `position` and `capacities`."""
 
     def __init__(self, tz: str | None = None) -> None:
         self.sensors = Sensors()
         self.messages = Messages()
         self.zone = Zone(tz)
+        self.position: tuple[float, float] | None = None  # Degrees north and east.
+        self.capacities: dict[str, int] = {}  # People, by room.
 
     def batch(
         self, time: datetime | str, sensor: str, message: float | str | None, origin: Origin = Origin.DEVICE

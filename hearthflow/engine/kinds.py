@@ -9,7 +9,7 @@ from hearthflow.engine.messages import Sent
 ACTIVITY = ("light", "motion", "door", "window", "binary")
 TWO_STATE = (*ACTIVITY, "cover", "person", "sun", "device", "automation")
 MEASURES = ("illuminance", "temperature", "humidity", "co2", "sound", "power", "battery", "number")
-KINDS = (*TWO_STATE, *MEASURES, "button", "text", "result", "unknown")
+KINDS = (*TWO_STATE, *MEASURES, "button", "text", "label", "feature", "result", "unknown")
 
 CASAS = "casas"  # The type of a CASAS sensor whose line gives none.
 CASAS_ID = re.compile(r"([A-Za-z]+)\d{2,3}")
@@ -19,7 +19,7 @@ def _table(spellings: dict[str, str]) -> dict[str, str]:
     return {word: kind for kind, words in spellings.items() for word in words.split()}
 
 
-_TYPES = {kind: kind for kind in (*TWO_STATE, *MEASURES, "button")} | _table({
+_TYPES = {kind: kind for kind in (*TWO_STATE, *MEASURES, "button", "text", "label")} | _table({
     "light": "switch outlet dimmer lamp",
     "motion": "motionarea occupancy presence",
     "door": "garage_door opening contact",
@@ -97,6 +97,8 @@ def guess_room(name: str) -> str | None:
 
 
 def _stated_kind(name: str, sensor_type: str) -> str | None:
+    if sensor_type == "label":
+        return "label"
     if name.endswith(("/turn_on", "/chance", "/occupied")):
         return "result"
     casas_id = CASAS_ID.fullmatch(name)

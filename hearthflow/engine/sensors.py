@@ -5,7 +5,7 @@ import numpy as np
 from hearthflow.arrays import Array, grown
 from hearthflow.compiled import inlined, kernel
 from hearthflow.engine.batch import Batch
-from hearthflow.engine.kinds import ACTIVITY, TWO_STATE, guess_kind, guess_room
+from hearthflow.engine.kinds import ACTIVITY, MEASURES, TWO_STATE, guess_kind, guess_room
 from hearthflow.engine.messages import NUMBER, Messages, Sent
 from hearthflow.engine.state import Stateful
 from hearthflow.errors import LogError
@@ -22,7 +22,8 @@ class Sensors(Stateful):
     """Gives each sensor a code, which indexes `names`, `kinds`, `rooms`, `units` and `roles`.
 
     Codes are handed out as a log is parsed, so their order and number mean nothing. A kind that nobody
-    has stated is revised as the sensor's messages pass through the engine.
+    has stated is revised as the sensor's messages pass through the engine. `revisions` lists the codes
+    whose description was made or changed, in that order, so that operators need not look at every sensor again.
     """
 
     def __init__(self) -> None:
@@ -31,6 +32,7 @@ class Sensors(Stateful):
         self.rooms: list[str | None] = []
         self.units: list[str | None] = []
         self.roles = np.zeros(0, np.uint8)
+        self.revisions: list[int] = []
         self._codes: dict[str, int] = {}
         self._types: list[str | None] = []
         self._stated: list[bool] = []
@@ -63,6 +65,11 @@ class Sensors(Stateful):
             self._revise(code)
         return code
 
+    def is_numeric(self, code: int) -> bool:
+        """Whether it measures something. One that has only said 0 or 1, and has no telling name, may yet."""
+        undecided = self.kinds[code] in ("binary", "unknown") and not self._stated[code]
+        return self.kinds[code] in MEASURES or (undecided and not self._sent[code] & Sent.ON_OFF)
+
     def alias(self, other_name: str, name: str) -> None:
         self._codes[other_name] = self.code(name)
 
@@ -71,7 +78,7 @@ class Sensors(Stateful):
         return _first_new_sort(batch.sensor, batch.message, batch.value, messages.sorts, self._sent, start)
 
     def learn(self, batch: Batch, messages: Messages, row: int) -> None:
-        code = batch.sensor[row]
+        code = int(batch.sensor[row])
         self._sent[code] |= _sort(batch.message[row], batch.value[row], messages.sorts)
         self._revise(code)
         # No light sensor jumps between exactly off and full, so a later 60 is a dimmer's.
@@ -98,6 +105,7 @@ class Sensors(Stateful):
         if not self._stated[code]:
             self.kinds[code] = guess_kind(self.names[code], self._types[code] or "", Sent(int(self._sent[code])))
         self.roles[code] = sum(role for role, kinds in _ROLES.items() if self.kinds[code] in kinds)
+        self.revisions.append(code)
 
 
 @inlined

@@ -1,7 +1,9 @@
 """The home file, which corrects what hearthflow guesses about sensors."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveInt
 
 from hearthflow.engine.home import Home
 from hearthflow.engine.kinds import KINDS
@@ -10,7 +12,14 @@ from hearthflow.errors import SettingError, suggest
 
 
 class _File:
+    latitude: Annotated[float, Field(ge=-90, le=90)] | None = None
+    longitude: Annotated[float, Field(ge=-180, le=180)] | None = None
+    rooms: dict[str, dict[str, Any]] = {}
     sensors: dict[str, dict[str, Any]] = {}
+
+
+class _Room:
+    capacity: PositiveInt | None = None
 
 
 class _Sensor:
@@ -22,7 +31,15 @@ class _Sensor:
 
 def apply_home_file(path: Path, home: Home) -> list[str]:
     """State the file's facts before any log is read. Returns the names of its sensors."""
-    sensors = validated(_File, read_toml(path), str(path))["sensors"]
+    file = validated(_File, read_toml(path), str(path))
+    if (file["latitude"] is None) != (file["longitude"] is None):
+        raise SettingError(f"{path}: give both latitude and longitude, or neither.")
+    if file["latitude"] is not None:
+        home.position = file["latitude"], file["longitude"]
+    for room, given in file["rooms"].items():
+        if capacity := validated(_Room, given, f"{path}, room {room!r}")["capacity"]:
+            home.capacities[room] = capacity
+    sensors = file["sensors"]
     owners = {name: name for name in sensors}
     for name, given in sensors.items():
         if not name:

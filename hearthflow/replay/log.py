@@ -27,6 +27,7 @@ class Log:
     ) -> None:
         self.rejects = Rejects()
         self.notes: list[str] = []
+        self.formats: dict[str, str] = {}
         self.merger = Merger(spool)
         self.descriptions: list[Description] = []
         self._sensors = home.sensors
@@ -41,6 +42,7 @@ class Log:
                     self.notes.append(f"Skipped: {error}")
                     continue
                 self.notes += opened.notes
+                self.formats[str(file)] = "long table" if opened.layout.header else "CASAS"
                 reader = Reader(opened, home, self.rejects)
                 for rows in reader:
                     self.merger.add(rows, number)

@@ -14,8 +14,9 @@ from hearthflow.spool import Spool
 
 @dataclass(frozen=True)
 class Summary:
-    """`duplicates` are rows that an earlier file also held; they are not among `events_in`."""
+    """`formats` says how each file was read. `duplicates`, which an earlier file held, are not among `events_in`."""
 
+    formats: dict[str, str]
     events_in: int
     events_out: int
     rejected: int
@@ -64,6 +65,7 @@ class Tally:
             for moment in (self._first, self._last)
         )
         return Summary(
+            formats=self._log.formats,
             events_in=self.events_in,
             events_out=self._events_out,
             rejected=self._log.rejects.count,
