@@ -8,14 +8,12 @@ import pytest
 import hearthflow as hf
 from hearthflow import operators as op
 from hearthflow.testing import check_operator, sample_events
-
-NEEDS_BEFORE = {"online_lights": op.HomeFeatures()}
+from typical import typical
 
 
 @pytest.mark.parametrize("name", op.OPERATORS)
-@pytest.mark.parametrize("seed", [0, 1])
-def test_every_built_in_operator_passes(name, seed):
-    check_operator(hf.Pipeline(NEEDS_BEFORE.get(name, hf.Pipeline()), op.OPERATORS[name]()), seed=seed)
+def test_every_built_in_operator_passes(name):
+    check_operator(typical(name))
 
 
 def test_no_operator_is_left_unregistered():

@@ -1,14 +1,15 @@
-"""The built-in operators. Importing one here registers it, under its class's name in snake case."""
+"""The built-in operators. Listing one in its folder's `__all__` registers it, under its class's name in snake case."""
 
 from pydantic.alias_generators import to_snake
 
 from hearthflow.engine.operator import Operator
-from hearthflow.operators.debounce import Debounce as Debounce
-from hearthflow.operators.drop_repeats import DropRepeats as DropRepeats
+from hearthflow.operators.cleaning import *
+from hearthflow.operators.features import *
+from hearthflow.operators.learners import *
 from hearthflow.operators.lights.features import HomeFeatures as HomeFeatures
 from hearthflow.operators.lights.online import OnlineLights as OnlineLights
-from hearthflow.operators.normalise import Normalise as Normalise
-from hearthflow.operators.resample import Resample as Resample
+from hearthflow.operators.values import *
+from hearthflow.operators.windows import *
 
 OPERATORS: dict[str, type[Operator]] = {
     to_snake(name): value

@@ -11,7 +11,7 @@ from hearthflow.engine.context import Context
 from hearthflow.engine.operator import Operator
 from hearthflow.engine.parameters import PositiveDuration
 from hearthflow.engine.times import NEVER, micros
-from hearthflow.operators.drop_repeats import LastReadings
+from hearthflow.operators.cleaning.drop_repeats import LastReadings
 
 
 class Debounce(Operator):

@@ -1,0 +1,1 @@
+"""Operators that derive features from a sensor's past and from the clock."""

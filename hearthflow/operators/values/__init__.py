@@ -1,0 +1,1 @@
+"""Operators that choose, rename and rescale readings."""
