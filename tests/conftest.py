@@ -2,6 +2,7 @@ import pytest
 from hypothesis import settings
 
 from hearthflow.datasets import simulate
+from recorders import Recorder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -29,8 +30,17 @@ def simulated(tmp_path_factory):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Makes a short log go through everything that a huge one does: many blocks, pages and the spill file."""
-    monkeypatch.setattr("hearthflow.replay.files.BLOCK_BYTES", 600)
+    monkeypatch.setattr("hearthflow.replay.text.blocks.BLOCK_BYTES", 600)
     monkeypatch.setattr("hearthflow.replay.merge._PAGE_ROWS", 4)
     monkeypatch.setattr("hearthflow.replay.merge.BATCH_ROWS", 4)
     monkeypatch.setattr("hearthflow.evaluation.instants._ROWS_PER_BLOCK", 8)
     monkeypatch.setattr("hearthflow.spool.MEMORY_BUDGET", 500)
+
+
+@pytest.fixture
+def recorder(tmp_path):
+    """A database that stays open, as a running Home Assistant's does, so that its rows are in the WAL."""
+    (tmp_path / "config #1?").mkdir()
+    made = Recorder(tmp_path / "config #1?" / "home-assistant_v2.db")
+    yield made
+    made.database.close()

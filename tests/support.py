@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -23,3 +24,11 @@ def rows(result):
 
 def run(*arguments, **options):
     return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False, **options)
+
+
+def capture(*messages):
+    """What `mosquitto_sub -F %j` prints for (time of day, topic, payload), and perhaps the retain flag."""
+    return "".join(
+        json.dumps({"tst": f"2024-01-01T{clock}Z+0000", "topic": topic, "retain": sum(flag), "payload": payload}) + "\n"
+        for clock, topic, payload, *flag in messages
+    )

@@ -106,8 +106,8 @@ def test_a_tables_type_outranks_the_name(write, name, sensor_type, kind):
 
 
 def test_an_activity_with_a_hyphen_is_no_type(write):
-    (event,) = read(write("2012-07-18 12:54:45 L001 Kitchen Stove ON Answer-Door\n")).events()
-    assert event.kind == "light"
+    event, label = read(write("2012-07-18 12:54:45 L001 Kitchen Stove ON Answer-Door\n")).events()
+    assert (event.kind, label.kind, label.message) == ("light", "label", "Answer-Door")
 
 
 def test_a_dimmed_lamp_stays_a_light_and_a_wrong_guess_is_reported(write):

@@ -57,6 +57,23 @@ SPELLINGS = {
     "month first": TABLE.replace("2011-06-15", "6/15/2011"),
     "a title that reads like a header": "Sensor state by date\n" + FOUR,
     "empty rooms": casas("{} {}\t{}\t\t\t{}\tControl4-Sensor"),
+    "UTF-16": TABLE.encode("utf-16"),
+    "month names": TABLE.replace("2011-06-15", "15-Jun-11"),
+    "long dates": "time,sensor,value\n" + casas('"Wednesday, June 15, 2011 at {1}",{2},{3}'),
+    "two-digit years": TABLE.replace("2011-06-15", "6/15/11"),
+    "no marks in the time": TABLE.replace("2011-06-15 ", "20110615T").replace(":", ""),
+    "a narrow space before PM": TABLE.replace("20:00:00", "8:00:00\u202fPM"),
+    "dates at midnight, times apart": "Date,Time,Sensor,Value\n" + casas("{} 00:00:00,{},{},{}"),
+    "a date beside a full time": "date,time,sensor,value\n" + casas("{0},{0} {1},{2},{3}"),
+    "other headings": "Datum;Uhrzeit;Gerät;Wert\n" + casas("{};{};{};{}"),
+    "no header, sensor first": casas("{2},{3},{0} {1}"),
+    "a title with a date": "Exported,2024-01-01 10:00\nsep=,\n" + TABLE,
+    "a long title": "A line of the preamble\n" * 100 + TABLE,
+    "a line break in a field": "time,sensor,value,note\n" + casas('{} {},{},{},"two\nlines"'),
+    "row names": "time,sensor,value\n" + casas("7,{} {},{},{}"),
+    "the CSV release": "date,time,sensor,message\n" + casas('{},{},{},{},Sleep="begin"'),
+    "seven columns": casas("{} {}\t{}\tKitchen\tIgnore\t{}\tControl4-Sensor\tCook"),
+    "JSON Lines": casas('{{"time": "{} {}", "sensor": "{}", "value": "{}"}}').replace('"21.5"', "21.5"),
     "header twice": TABLE + "time,sensor,value\n",
 }
 
@@ -64,7 +81,8 @@ SPELLINGS = {
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_every_spelling_gives_the_same_events(write, spelling):
     result = read(write(SPELLINGS[spelling]))
-    assert (rows(result), result.summary.rejected) == (EXPECTED, 0)
+    messages = [row for row in rows(result) if not row[1].startswith("activity")]
+    assert (messages, result.summary.events_in, result.summary.rejected) == (EXPECTED, 3, 0)
 
 
 @pytest.mark.parametrize(("ending", "library"), [(".gz", gzip), (".bz2", bz2), (".xz", lzma)])
@@ -85,7 +103,7 @@ def test_compressed_logs(write, ending, library):
         ("2011-06-15 09:00:00 M001", "3 fields, where at least 4"),
         ("2011-06-15 09:00:00 M001 ", "3 fields, where at least 4"),
         ("2011-02-30 09:00:00 M001 ON", "is not a time"),
-        ("2011-06-15 24:00:00 M001 ON", "is not a time"),
+        ("2011-06-15 24:00:01 M001 ON", "is not a time"),
         ("0011-06-15 09:00:00 M001 ON", "is not a time"),
         ("2011-06-15 09:00:00+02:00 M001 ON", "give --tz"),
         ("2011-06-15 09:00:00 M\udcff01 ON", "not UTF-8"),
@@ -130,15 +148,25 @@ def test_history_exports_may_have_short_rows_and_quotes(write):
     ("content", "cause"),
     [
         ("", "is empty"),
-        ("Dear diary,\nnothing happened.\n", "neither a CASAS log nor a table"),
-        (TABLE.encode("utf-16"), "not UTF-8"),
+        ("Dear diary,\nnothing happened.\n", "no log that hearthflow knows"),
+        ("time,temp (°C)\n2024-01-01 10:00,1\n".encode("cp1252"), "not UTF-8.*--encoding"),
         (TABLE.replace("2011-06-15", "06/07/2011"), "day or the month first.*--dates"),
-        (TABLE.replace("2011-06-15", "15/06/11"), "year with four digits"),
-        ("time,sensor,state,value\n2024-01-01 10:00,x,ok,1\n", "could each hold the reading"),
-        ("time,room,sensor,value\n2024-01-01 10:00,hall,pir,1\n2024-01-01 10:00,loft,pir,0\n", "a name of its own"),
-        (FOUR + "x" * (2 << 20), "line of more than"),
+        (TABLE.replace("2011-06-15", "15/06/11"), "--dates day-first or --dates year-first"),
+        ("time,sensor,state,value\n2024-01-01 10:00,x,ok,1\n", "'state' or 'value'.*--value-column"),
+        ('[{"time": "2024-01-01 10:00", "co2": 1}]', "one JSON document"),
+        ("zigbee2mqtt/hall {}\n", "with no date and time"),
+        ("Jan 04 05:11:46 home/hall/light ON\n", "with no date and time"),
+        ("time,co2\n45292.5,400\n", "count of days"),
+        ("time,co2\n1.70411E+12,400\n", "lost digits"),
+        ("2024-01-01 10:00,400,21.5\n", "has no header"),
+        ("time;co2\n2024-01-01 10:00;1.250\n", "--decimal"),
+        (bytes(range(256)).replace(b"\n", b"\n\0") * 9, "not text|no log"),
+        (b"PAR1" + bytes(40), "Cannot read"),
+        (b"SQLite format 3\0" + b"x" * 4000, "Cannot read"),
+        (b"PK\3\4" + bytes(40), "Cannot read"),
+        (FOUR + "x" * (17 << 20), "line of more than"),
     ],
-    ids=range(8),
+    ids=lambda given: given if isinstance(given, str) and len(given) < 30 else "",
 )
 def test_a_file_that_cannot_be_read_says_why(write, content, cause):
     with pytest.raises(hf.HearthflowError, match=cause):

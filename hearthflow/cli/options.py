@@ -38,8 +38,23 @@ log_options = _together(
     click.option("--tz", metavar="ZONE", help="The home's time zone, such as Europe/Berlin."),
     click.option("--home", metavar="FILE", help="A TOML file that corrects sensors' kinds, rooms, units and aliases."),
     click.option(
+        "--format",
+        type=click.Choice(["casas", "history", "recorder", "openhab", "mqtt", "long", "wide"], case_sensitive=False),
+        help="The format, if it is not recognised. A long table has a row for each message, a wide one a column for "
+        "each sensor.",
+    ),
+    click.option("--time-column", metavar="NAME", multiple=True, help="Give it twice for a date and a time of day."),
+    click.option("--sensor-column", metavar="NAME", multiple=True, help="Several are joined with a slash."),
+    click.option("--value-column", metavar="NAME", multiple=True, help="Several choose a wide table's sensors."),
+    click.option("--label", metavar="NAME", multiple=True, help="A column or sensor that is a truth, never an input."),
+    click.option("--room", metavar="NAME", help="The room of wide tables.  [default: each file's name]"),
+    click.option(
         "--dates",
-        type=click.Choice(["day-first", "month-first"]),
+        type=click.Choice(["day-first", "month-first", "year-first"]),
         help="How to read 01/02/2024, if the log does not show it.",
     ),
+    click.option(
+        "--decimal", type=click.Choice(["point", "comma"]), help="How to read 1,250, if the log does not show it."
+    ),
+    click.option("--encoding", metavar="NAME", help="Such as cp1252, for text that is not Unicode."),
 )

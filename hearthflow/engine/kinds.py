@@ -1,9 +1,11 @@
 """A sensor's kind and room, from its type, its name and the messages that it has sent so far."""
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 
 from hearthflow.engine.messages import Sent
+from hearthflow.engine.units import quantity_of
 
 # What people trigger in a room. Predictions are scored at the changes of these.
 ACTIVITY = ("light", "motion", "door", "window", "binary")
@@ -12,6 +14,8 @@ MEASURES = ("illuminance", "temperature", "humidity", "co2", "sound", "power", "
 KINDS = (*TWO_STATE, *MEASURES, "button", "text", "label", "feature", "result", "unknown")
 
 CASAS = "casas"  # The type of a CASAS sensor whose line gives none.
+ANNOTATION = "annotation"  # The type of a label that was made from an activity annotation.
+ENTITY_ID = re.compile(r"[a-z_]+\.[a-z0-9_]+")
 CASAS_ID = re.compile(r"([A-Za-z]+)\d{2,3}")
 
 
@@ -52,6 +56,9 @@ _DOMAINS = _table({
 })  # fmt: skip
 # These domains of Home Assistant only observe or set up a lamp, and a "light" there is a brightness.
 _NO_LAMPS = ("sensor.", "binary_sensor.", "number.", "select.", "input_")
+# Device classes of binary sensors that say how a device is, and nothing of people.
+_STATUS_CLASSES = """battery battery_charging carbon_monoxide cold connectivity gas heat moisture plug power problem
+running safety smoke tamper update""".split()  # noqa: SIM905
 # In both tables an earlier kind wins: "door_light_motion" is a motion sensor.
 _TWO_STATE_WORDS = _table({
     "device": "phone charging battery connection connectivity tamper update",
@@ -77,6 +84,7 @@ _ROOMS = re.compile(
 )
 
 
+@lru_cache(1 << 14)
 def guess_kind(name: str, sensor_type: str, sent: Sent) -> str:
     """The kind of a sensor.
 
@@ -84,6 +92,17 @@ def guess_kind(name: str, sensor_type: str, sent: Sent) -> str:
     ('light', 'illuminance')
     """
     return _stated_kind(name, sensor_type) or _kind_by_words(name, sensor_type == CASAS, sent)
+
+
+def type_of_unit(unit: str | None) -> str:
+    quantity = quantity_of(unit) if unit else None
+    return quantity if quantity in ("temperature", "illuminance", "power", "energy") else ""
+
+
+def allows_text(name: str, sensor_type: str) -> bool:
+    """Whether a CASAS sensor may say a word that is no known state. For any other, such a word is damage."""
+    kind = guess_kind(name, sensor_type, Sent(0))
+    return kind in ("button", "binary") or (kind == "unknown" and guess_room(name) is None)
 
 
 def guess_room(name: str) -> str | None:
@@ -97,13 +116,18 @@ def guess_room(name: str) -> str | None:
 
 
 def _stated_kind(name: str, sensor_type: str) -> str | None:
-    if sensor_type == "label":
+    if sensor_type in ("label", ANNOTATION):
         return "label"
     if name.endswith(("/turn_on", "/chance", "/occupied")):
         return "result"
+    path, name = name, name.rpartition("/")[2]  # What stands before it only tells namesakes apart.
     casas_id = CASAS_ID.fullmatch(name)
     domain, dot, _ = name.lower().partition(".")
     typed = _TYPES.get(sensor_type.lower().rpartition("-")[2])
+    if domain == "binary_sensor" and sensor_type in _STATUS_CLASSES:
+        return "device"
+    if sensor_type in ("contact", "opening") and "window" in _words(path):
+        return "window"
     return (
         (None if typed == "light" and name.lower().startswith(_NO_LAMPS) else typed)
         or (_CASAS_PREFIXES.get(casas_id[1].upper()) if casas_id else None)
@@ -112,6 +136,9 @@ def _stated_kind(name: str, sensor_type: str) -> str | None:
 
 
 def _kind_by_words(name: str, casas: bool, sent: Sent) -> str:
+    own = name.rpartition("/")[2]
+    if own != name and any(word in _TWO_STATE_WORDS or word in _MEASURE_WORDS for word in _words(own)):
+        return _kind_by_words(own, casas, sent)
     words = _words(name)
     last_word = words[-1] if words else ""
     words += [first + second for first, second in pairwise(words)]

@@ -27,6 +27,7 @@ class Sent(IntFlag):
     TEXT = 64
 
 
+_NO_VALUE = "unavailable unknown null none undef nan n/a na <na> #n/a inf -inf +inf infinity -infinity - -- ?"
 _STATES = [  # The first spelling of each state is the one that `normalise` keeps.
     ("on true yes detected present occupied", 1.0, Sent.ON_OFF),
     ("off false no clear absent vacant unoccupied", 0.0, Sent.ON_OFF),
@@ -36,7 +37,7 @@ _STATES = [  # The first spelling of each state is the one that `normalise` keep
     ("not_home away", 0.0, Sent.HOME_AWAY),
     ("above_horizon", 1.0, Sent.ON_OFF),
     ("below_horizon", 0.0, Sent.ON_OFF),
-    ("unavailable unknown null none undef nan n/a na #n/a inf -inf +inf infinity -infinity", math.nan, Sent(0)),
+    (_NO_VALUE, math.nan, Sent(0)),
 ]
 _WORDS = {word: (words.split()[0], value, sent) for words, value, sent in _STATES for word in words.split()}
 _WORDS[""] = _WORDS["unavailable"]

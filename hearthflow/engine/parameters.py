@@ -14,6 +14,8 @@ from hearthflow.engine.times import parse_duration
 from hearthflow.errors import SettingError, suggest
 
 PositiveDuration = Annotated[timedelta, Field(gt=timedelta(0), le=timedelta(days=36_500))]
+ONE_OR_MANY = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+Names = Annotated[list[str], ONE_OR_MANY]
 
 
 @cache

@@ -5,7 +5,7 @@ import numpy as np
 from hearthflow.arrays import Array, grown
 from hearthflow.compiled import inlined, kernel
 from hearthflow.engine.batch import Batch
-from hearthflow.engine.kinds import ACTIVITY, MEASURES, TWO_STATE, guess_kind, guess_room
+from hearthflow.engine.kinds import ACTIVITY, MEASURES, TWO_STATE, guess_kind, guess_room, type_of_unit
 from hearthflow.engine.messages import NUMBER, Messages, Sent
 from hearthflow.engine.state import Stateful
 from hearthflow.errors import LogError
@@ -56,10 +56,11 @@ class Sensors(Stateful):
         """The sensor's code, without adding it."""
         return self._codes.get(name, otherwise)
 
-    def describe(self, name: str, sensor_type: str = "", room: str | None = None) -> int:
+    def describe(self, name: str, sensor_type: str = "", room: str | None = None, unit: str | None = None) -> int:
         """The code of a sensor in a log. What the log says fills in what is not yet known."""
         code = self.code(name)
-        if self._types[code] is None or sensor_type or room:
+        if self._types[code] is None or sensor_type or room or unit:
+            self.units[code] = self.units[code] or unit
             self._types[code] = self._types[code] or sensor_type
             self.rooms[code] = self.rooms[code] or room or guess_room(self.names[code])
             self._revise(code)
@@ -89,7 +90,7 @@ class Sensors(Stateful):
             raise TypeError(f"a sensor's name must be text, not {name!r}")
         code = len(self.names)
         if code >= MAX_SENSORS:
-            raise LogError(f"More than {MAX_SENSORS:,} sensors, which is the limit; the last is {name!r}.")
+            raise too_many_sensors(name)
         self._codes[name] = code
         self.names.append(name)
         self.kinds.append("unknown")
@@ -103,9 +104,19 @@ class Sensors(Stateful):
 
     def _revise(self, code: int) -> None:
         if not self._stated[code]:
-            self.kinds[code] = guess_kind(self.names[code], self._types[code] or "", Sent(int(self._sent[code])))
+            sensor_type = self._types[code] or ""
+            if sensor_type in ("", "number"):
+                sensor_type = type_of_unit(self.units[code]) or sensor_type
+            self.kinds[code] = guess_kind(self.names[code], sensor_type, Sent(int(self._sent[code])))
         self.roles[code] = sum(role for role, kinds in _ROLES.items() if self.kinds[code] in kinds)
         self.revisions.append(code)
+
+
+def too_many_sensors(name: str) -> LogError:
+    return LogError(
+        f"More than {MAX_SENSORS:,} sensors, which is the limit; the last is {name!r}. "
+        "If that is no sensor's name, name the right column with --sensor-column."
+    )
 
 
 @inlined

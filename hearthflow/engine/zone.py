@@ -77,6 +77,13 @@ class Zone(Stateful):
         return int(local_to_utc(self.starts, self.offsets, written, BEFORE_ALL, False)) if self.aware else written
 
 
+def offsets_in(zone: str, times: Array) -> Array:
+    """The offsets of a named zone, or of one like +01:00."""
+    if zone.startswith(("+", "-")):
+        return np.full(len(times), micros(datetime.strptime(zone, "%z").utcoffset() or timedelta()))
+    return np.zeros(len(times), np.int64) if zone == "UTC" else Zone(zone).offsets_at(np.maximum(times, BEFORE_ALL))
+
+
 @cache
 def epoch_at(offset: int | None) -> datetime:
     """The epoch at a fixed offset, so that adding a timedelta to a time adds real time at a clock change."""

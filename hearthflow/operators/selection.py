@@ -5,19 +5,17 @@ from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import BeforeValidator
 
 from hearthflow.arrays import Array, grown
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.context import Context
 from hearthflow.engine.kinds import KINDS
 from hearthflow.engine.operator import Operator
+from hearthflow.engine.parameters import ONE_OR_MANY, Names
 from hearthflow.engine.sensors import Sensors
 from hearthflow.engine.state import Stateful
 
-_ONE_OR_MANY = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
-Names = Annotated[list[str], _ONE_OR_MANY]
-Kinds = Annotated[list[Literal[KINDS]], _ONE_OR_MANY]  # type: ignore[valid-type]
+Kinds = Annotated[list[Literal[KINDS]], ONE_OR_MANY]  # type: ignore[valid-type]
 
 
 class Selective(Operator):

@@ -4,7 +4,7 @@ import numpy as np
 
 from hearthflow.arrays import Array
 from hearthflow.compiled import kernel
-from hearthflow.engine.times import BEFORE_ALL, MINUTE
+from hearthflow.engine.times import BEFORE_ALL, HOUR, MINUTE
 from hearthflow.engine.zone import Zone, local_to_utc
 from hearthflow.replay.text.stamps import AS_WRITTEN, SINCE_EPOCH
 
@@ -19,19 +19,19 @@ class LocalTimes:
         self.as_written: bool | None = None
         self.changes: list[tuple[int, int]] = []
         self._zone = zone
-        self._previous = BEFORE_ALL
+        self._previous = BEFORE_ALL, BEFORE_ALL, -1
         self._newest_first: bool | None = None
 
-    def comparable(self, offsets: Array, good: Array) -> Array | bool:
-        """Which stamps are of the file's sort: that of most lines in its first block."""
-        if self._zone.name is not None or not good.any():
-            return True
+    def comparable(self, offsets: Array, rows_in_use: Array) -> Array:
+        """Which stamps are of the file's sort: that of most events in its first block."""
+        if self._zone.name is not None or not len(rows_in_use):
+            return np.ones(len(offsets), np.bool_)
         as_written: Array = offsets == AS_WRITTEN
         if self.as_written is None:
-            self.as_written = bool(as_written[good].mean() > 0.5)
+            self.as_written = bool(2 * np.count_nonzero(as_written[rows_in_use]) > len(rows_in_use))
         return as_written if self.as_written else ~as_written
 
-    def place(self, times: Array, offsets: Array) -> None:
+    def place(self, times: Array, offsets: Array, senders: Array) -> None:
         """Convert `times` in place, or note their offsets."""
         zone = self._zone
         if not len(times) or self.as_written:
@@ -39,20 +39,42 @@ class LocalTimes:
         if zone.name is not None:
             if self._newest_first is None:
                 self._newest_first = bool(np.sign(np.diff(times)).sum() < 0)
-            self._previous = _to_utc(times, offsets, zone.starts, zone.offsets, self._previous, self._newest_first)
+            clock = zone.starts, zone.offsets
+            self._previous = _to_utc(times, offsets, senders, clock, self._previous, self._newest_first)
             return
-        order = times.argsort(kind="stable")
-        times, offsets = times[order], np.where(offsets == SINCE_EPOCH, 0, offsets)[order].astype(np.int64) * MINUTE
-        differs = np.r_[True, offsets[1:] != offsets[:-1]]
+        order = times.argsort(kind="stable") if offsets.min() < offsets.max() else [times.argmin()]
+        times, offsets = times[order], offsets[order].astype(np.int64)
+        offsets = np.where(offsets == SINCE_EPOCH, 0, offsets) * MINUTE
+        differs = np.diff(offsets, prepend=1) != 0
         self.changes += zip(times[differs].tolist(), offsets[differs].tolist(), strict=True)
+
+    def alone(self, time: int, offset: int) -> int:
+        """The event time of a stamp that is no event's."""
+        zone = self._zone
+        is_local = zone.name is not None and offset == AS_WRITTEN
+        return local_to_utc(zone.starts, zone.offsets, time, BEFORE_ALL, False) if is_local else time
 
 
 @kernel
 def _to_utc(
-    times: Array, offsets: Array, zone_starts: Array, zone_offsets: Array, previous: int, newest_first: bool
-) -> int:
+    times: Array,
+    offsets: Array,
+    senders: Array,
+    clock: tuple[Array, Array],
+    last: tuple[int, int, int],
+    backwards: bool,
+) -> tuple[int, int, int]:
+    """Hourly rows never step back in the repeated hour. There, the `opener` of a full hour speaking again shows it."""
+    previous, written, opener = last
     for row in range(len(times)):
-        if offsets[row] == AS_WRITTEN:
-            times[row] = local_to_utc(zone_starts, zone_offsets, times[row], previous, newest_first)
-        previous = times[row]
-    return previous
+        if offsets[row] != AS_WRITTEN:
+            previous, written = times[row], BEFORE_ALL
+        elif times[row] != written:
+            is_hourly = times[row] % HOUR == 0 and (written == BEFORE_ALL or abs(times[row] - written) >= HOUR)
+            written, opener = times[row], senders[row] if is_hourly else -1
+            previous = local_to_utc(clock[0], clock[1], written, previous, backwards)
+        elif senders[row] == opener:
+            further = previous + (-2 if backwards else 2) * MINUTE
+            previous, opener = local_to_utc(clock[0], clock[1], written, further, backwards), -1
+        times[row] = previous
+    return previous, written, opener

@@ -1,83 +1,135 @@
-"""A finished log: any number of files, parsed once and then streamed in time order."""
+"""A finished log: any number of files and DataFrames, parsed once and then streamed in time order."""
 
+import sys
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, nullcontext
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hearthflow.engine.batch import Piece
 from hearthflow.engine.home import Home
-from hearthflow.errors import LogError
+from hearthflow.engine.kinds import ANNOTATION
+from hearthflow.errors import HearthflowError, LogError
 from hearthflow.replay.files import LogFile
 from hearthflow.replay.local_times import LocalTimes
 from hearthflow.replay.merge import Merger
-from hearthflow.replay.opening import NotALogError, open_text
-from hearthflow.replay.reader import Description, Reader
+from hearthflow.replay.opening import Opener, reading
+from hearthflow.replay.options import ReadOptions
+from hearthflow.replay.parsed import NotALogError, Source
+from hearthflow.replay.reader import Reader
 from hearthflow.replay.rejects import Rejects
+from hearthflow.replay.senders import Senders
 from hearthflow.spool import Spool
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Log:
-    """Reads the files, and tells `home` their sensors' names and their local clock."""
+    """Reads the logs, and tells `home` their sensors' names and their local clock.
+
+    `advance` is told how many bytes of the files have been read.
+    """
 
     def __init__(
-        self, files: list[LogFile], home: Home, date_order: int | None, spool: Spool, advance: Callable[[int], None]
+        self,
+        logs: Sequence["LogFile | pd.DataFrame"],
+        home: Home,
+        options: ReadOptions,
+        spool: Spool,
+        advance: Callable[[int], None],
     ) -> None:
         self.rejects = Rejects()
         self.notes: list[str] = []
         self.formats: dict[str, str] = {}
-        self.merger = Merger(spool)
-        self.descriptions: list[Description] = []
-        self._sensors = home.sensors
-        times: dict[LogFile, LocalTimes] = {}
-        for number, file in enumerate(files):
-            with closing(file.blocks(advance)) as blocks:
-                try:
-                    opened = open_text(str(file), blocks, date_order)
-                except NotALogError as error:
-                    if not file.in_folder:
-                        raise
+        self._home, self._options, self._advance = home, options, advance
+        self._senders = Senders()
+        self.merger = Merger(spool, self._senders.as_sensors)
+        self._times: list[tuple[str, LocalTimes]] = []
+        self._bytes_done = 0
+        for number, log in enumerate(logs, 1):
+            try:
+                self._read_file(log) if isinstance(log, LogFile) else self._read_frame(log, number)
+            except HearthflowError as error:
+                if isinstance(error, NotALogError) and isinstance(log, LogFile) and log.in_folder:
                     self.notes.append(f"Skipped: {error}")
                     continue
-                self.notes += opened.notes
-                self.formats[str(file)] = "long table" if opened.layout.header else "CASAS"
-                reader = Reader(opened, home, self.rejects)
-                for rows in reader:
-                    self.merger.add(rows, number)
-            times[file] = reader.times
-            self.descriptions += reader.descriptions.values()
-        if not times:
-            raise LogError("\n".join(["There is no log to read.", *self.notes[:5]]))
-        if self.rejects.count and not self.merger.rows:
-            raise LogError(f"No line could be read. The first of {self.rejects.count:,}: {self.rejects.first[0]}")
-        _set_local_clock(home, times)
+                options.refuse_unmatched_columns(only_misspelt=True)  # That would be the cause.
+                raise
+        self._conclude()
+
+    @property
+    def sensors(self) -> set[str]:
+        return {self._home.sensors.names[own.sensor] for own in self._senders.descriptions}
+
+    @property
+    def annotations(self) -> list[int]:
+        """The codes of the labels that were made from annotations."""
+        return [own.sensor for own in self._senders.descriptions if own.type == ANNOTATION]
 
     def __iter__(self) -> Iterator[Piece]:
-        """The events in time order. A sensor's type and room reach the home when the clock reaches their line."""
-        waiting = deque(sorted(self.descriptions, key=lambda description: description.time))
+        """The events in time order. What a line says of its sensor reaches the home when the clock reaches it."""
+        sensors, waiting = self._home.sensors, deque(self._senders.descriptions)
+        clock = None
         for batch in filter(len, self.merger):
             end = int(batch.time[-1])
             while waiting and waiting[0].time <= end:
-                time, code, sensor_type, room = waiting.popleft()
-                cut = batch.time.searchsorted(time)
-                yield Piece(batch.take(slice(cut)), time)
-                batch = batch.take(slice(cut, None))
-                self._sensors.describe(self._sensors.names[code], sensor_type, room)
+                time, code, *description = waiting.popleft()
+                if time != clock:
+                    cut, clock = batch.time.searchsorted(time), time
+                    yield Piece(batch.take(slice(cut)), time)
+                    batch = batch.take(slice(cut, None))
+                sensors.describe(sensors.names[code], *description)  # type: ignore[arg-type]
             yield Piece(batch, end)
 
+    def _read_file(self, file: LogFile) -> None:
+        name, before = str(file), self._bytes_done
+        self._bytes_done += file.size
+        with (
+            reading(name),
+            nullcontext(sys.stdin.buffer) if file.path is None else file.path.open("rb") as stream,
+            closing(Opener(self._options, self.notes).sources(name, stream, file.path)) as sources,
+        ):
+            for source in sources:
+                self._read(source, lambda: self._advance(before + (stream.tell() if stream.seekable() else 0)))
 
-def _set_local_clock(home: Home, times: dict[LogFile, LocalTimes]) -> None:
-    sorts = {own.as_written: file for file, own in times.items()}
+    def _read_frame(self, frame: "pd.DataFrame", number: int) -> None:
+        from hearthflow.replay.formats.typed import frame_source
+
+        self._read(frame_source(f"DataFrame {number}", frame, self._options), lambda: None)
+
+    def _read(self, source: Source, show_progress: Callable[[], None]) -> None:
+        self.notes += source.notes
+        self.formats[source.name] = source.format
+        reader = Reader(source, self._home, self._senders, self.rejects)
+        for rows in reader:
+            self.merger.add(rows, len(self._times))
+            show_progress()
+        self._times.append((source.name, reader.times))
+
+    def _conclude(self) -> None:
+        if not self._times:
+            raise LogError("\n".join(["There is no log to read.", *self.notes[:5]]))
+        self._options.refuse_unmatched_columns()
+        if self.rejects.count and not self.merger.rows:
+            raise LogError(f"No line could be read. The first of {self.rejects.count:,}: {self.rejects.first[0]}")
+        self._senders.resolve(self._home.sensors, self._options.label)
+        self._options.refuse_unmatched_labels(sorted(self.sensors))
+        self.notes += dict.fromkeys(self._senders.notes)
+        _set_local_clock(self._home, self._times)
+
+
+def _set_local_clock(home: Home, times: list[tuple[str, LocalTimes]]) -> None:
+    sorts = {own.as_written: name for name, own in times}
     if True in sorts and False in sorts:
         raise LogError(
             f"The times in {sorts[False]} are absolute and those in {sorts[True]} are local, so they cannot be "
             "merged. Give the home's zone with --tz."
         )
-    files = [
-        [next(same) for _, same in groupby(sorted(own.changes), lambda change: change[1])] for own in times.values()
-    ]
+    files = [[next(same) for _, same in groupby(sorted(own.changes), lambda change: change[1])] for _, own in times]
     if changes := sorted(change for file in files for change in file):
         # A file that is all in UTC says nothing of the local clock, so it does not undo what another has said.
         local = [change for file in files if any(offset for _, offset in file) for change in file]

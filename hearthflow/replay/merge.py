@@ -1,7 +1,8 @@
 """Sorts and merges rows by time, on bounded memory."""
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,22 +10,30 @@ from hearthflow.arrays import Array, sealed
 from hearthflow.compiled import kernel
 from hearthflow.engine.batch import BATCH_ROWS, Batch, in_order
 from hearthflow.engine.times import BEFORE_ALL, NEVER
-from hearthflow.replay.reader import Rows
 from hearthflow.spool import Spool
 
 _PAGE_ROWS = 512
+
+
+class Rows(NamedTuple):
+    time: Array
+    sensor: Array
+    value: Array
+    message: Array
+    origin: Array
 
 
 class Merger:
     """Takes blocks of rows in any order, and gives them back by time. Rows of one instant keep their order.
 
     Each block is sorted if it has to be, and stored. Reading goes page by page in the order of the pages'
-    first times, so that a row is final once it is older than the next page.
+    first times, so that a row is final once it is older than the next page. Rows pass through `resolve`
+    as they are read back.
     """
 
-    def __init__(self, spool: Spool) -> None:
+    def __init__(self, spool: Spool, resolve: Callable[[Rows], Rows]) -> None:
         self.rows = self.duplicates = 0
-        self._spool = spool
+        self._spool, self._resolve = spool, resolve
         self._page_times = array("q")  # One buffer: many small arrays would fragment the heap.
         self._last_time = BEFORE_ALL
         self._in_order = True
@@ -44,8 +53,11 @@ class Merger:
 
     def __iter__(self) -> Iterator[Batch]:
         if self._in_order:
-            return (Batch(*map(sealed, self._spool.read(block))) for block in range(len(self._files)))
+            return (Batch(*map(sealed, self._read(block))) for block in range(len(self._files)))
         return self._merged()
+
+    def _read(self, block: int, start: int = 0, stop: int | None = None) -> Rows:
+        return self._resolve(Rows(*self._spool.read(block, start, stop)))
 
     def _merged(self) -> Iterator[Batch]:
         times = np.array(self._page_times)
@@ -62,7 +74,7 @@ class Merger:
             for block, count in zip(wanted.tolist(), counts.tolist(), strict=True):
                 start = loaded[block]
                 loaded[block] = stop = min(start + count * _PAGE_ROWS, self._spool.rows[block])
-                waiting.append([*self._spool.read(block, start, stop), np.full(stop - start, block, np.int32)])
+                waiting.append([*self._read(block, start, stop), np.full(stop - start, block, np.int32)])
             page = min(page + pages, len(blocks))
             columns = _sorted(waiting)
             cut = columns[0].searchsorted(times[page])

@@ -1,60 +1,142 @@
-"""Opens a text log: works out its layout, and finds where its data starts."""
+"""Opens a file by its content: unpacks it, and hands it to its format."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import chain
-from typing import NamedTuple
+import bz2
+import gzip
+import io
+import lzma
+import re
+import shutil
+import sqlite3
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePath
+from typing import IO, Any
 
 from hearthflow.errors import LogError
-from hearthflow.replay import formats
-from hearthflow.replay.date_order import settle_date_order
-from hearthflow.replay.layout import Layout
+from hearthflow.replay.files import is_hidden
+from hearthflow.replay.formats.text import open_text
+from hearthflow.replay.options import ReadOptions
+from hearthflow.replay.parsed import NotALogError, Source
+from hearthflow.replay.text.blocks import read_blocks
 
-_SAMPLE_BYTES, _SAMPLE_LINES = 1 << 16, 200
-
-
-class NotALogError(LogError):
-    """A file's content is in no known format."""
-
-
-class Opened(NamedTuple):
-    name: str
-    layout: Layout
-    blocks: Iterator[bytearray]  # From the first line of data.
-    notes: list[str]
+MAX_NESTING = 4
+_ENDINGS = re.compile(
+    r"(\.(csv|tsv|txt|log|dat|jsonl?|ndjson|parquet|pq|xls[xmb]?|ods|gz|bz2|xz|zst))+$", re.IGNORECASE
+)
+_WORKBOOK_PARTS = ("xl/workbook.xml", "xl/workbook.bin", "content.xml")
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError, sqlite3.Error)
 
 
-def open_text(name: str, blocks: Iterator[bytearray], date_order: int | None) -> Opened:
-    first = next(blocks, bytearray())
-    raw = first[:_SAMPLE_BYTES].splitlines(keepends=True)[:_SAMPLE_LINES]
-    sample = [line.decode(errors="replace").rstrip("\r\n") for line in raw]
-    layout = _recognise(name, sample)
-    titles = enumerate(sample[: layout.first_line - (layout.header is not None)], 1)
-    notes = [
-        f"Skipped {name}:{number}, above the data: {line[:80]!r}" for number, line in titles if line.strip(" \t,;")
-    ]
-    del first[: sum(map(len, raw[: layout.first_line]))]
-    blocks = chain([first], blocks)
-    if date_order is not None:
-        return Opened(name, replace(layout, date_order=date_order), blocks, notes)
-    return Opened(name, *settle_date_order(name, layout, sample[layout.first_line :], blocks), notes)
+def _unzstd(stream: IO[bytes]) -> Any:
+    import pyarrow as pa
+
+    return pa.CompressedInputStream(stream, "zstd")
 
 
-def _recognise(name: str, sample: list[str]) -> Layout:
-    first = next(filter(str.strip, sample), None)
-    if first is None:
-        raise NotALogError(f"{name} is empty.")
-    if 2 * sum("\0" in line for line in sample) > len(sample):
-        raise NotALogError(
-            f"{name} is not UTF-8 text. Save it as that; if compressed, it must end in .gz, .bz2 or .xz."
-        )
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": _unzstd,
+}
+
+
+class Opener:
+    """`notes` gets a line for each member of an archive that is no log."""
+
+    def __init__(self, options: ReadOptions, notes: list[str]) -> None:
+        self._options, self._notes = options, notes
+
+    def sources(self, name: str, stream: IO[bytes], path: Path | None, depth: int = 0) -> Generator[Source]:
+        """`path` is where these very bytes lie, if they do. A source can be read until the next is asked for."""
+        if depth > MAX_NESTING:
+            raise LogError(f"{name} is packed more than {MAX_NESTING} times over, which is the limit.")
+        buffered = io.BufferedReader(_Unclosed(stream))
+        start, room = buffered.peek(512), _ENDINGS.sub("", PurePath(name).name).replace("standard input", "room")
+        if self._options.format == "recorder" and not start.startswith((b"SQLite format 3", *_DECOMPRESSORS)):
+            raise NotALogError(f"{name} is not an SQLite database.")
+        if unpack := next((unpack for magic, unpack in _DECOMPRESSORS.items() if start.startswith(magic)), None):
+            with unpack(buffered) as unpacked:
+                yield from self.sources(name, unpacked, None, depth + 1)
+        elif start[257:262] == b"ustar":
+            with tarfile.open(fileobj=buffered, mode="r|") as tar:
+                for member in filter(tarfile.TarInfo.isfile, tar):
+                    yield from self._member(name, member.name, tar.extractfile(member), depth)
+        elif start.startswith((b"PAR1", b"SQLite format 3", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            with _on_disk(buffered, path) as stored:
+                yield from self._stored_sources(name, start, stored, room, depth)
+        else:
+            yield open_text(name, read_blocks(name, buffered, self._options.encoding), room, self._options)
+
+    def _stored_sources(self, name: str, start: bytes, path: Path, room: str, depth: int) -> Iterator[Source]:
+        if start.startswith(b"PAR1"):
+            from hearthflow.replay.formats.typed import parquet_sources
+
+            yield from parquet_sources(name, path, room, self._options)
+        elif start.startswith(b"SQLite"):
+            from hearthflow.replay.formats.recorder import recorder_sources
+
+            yield from recorder_sources(name, path)
+        elif start.startswith(b"PK") and not _is_workbook(path):
+            yield from self._zipped(name, path, depth)
+        else:
+            from hearthflow.replay.formats.workbook import workbook_sources
+
+            yield from workbook_sources(name, path, room, self._options)
+
+    def _zipped(self, name: str, path: Path, depth: int) -> Iterator[Source]:
+        with zipfile.ZipFile(path) as archive:
+            for member in sorted(own.filename for own in archive.infolist() if not own.is_dir()):
+                try:
+                    stream = archive.open(member)
+                except RuntimeError as error:  # It has a password, or an unknown compression.
+                    raise LogError(f"Cannot read {name}: {error}.") from error
+                with stream:
+                    yield from self._member(name, member, stream, depth)
+
+    def _member(self, archive: str, member: str, stream: IO[bytes] | None, depth: int) -> Iterator[Source]:
+        if member.endswith(".db-wal") and stream and stream.read(1):
+            raise LogError(f"{archive} holds a database whose latest rows are in {member}. Unpack it first.")
+        if stream and not is_hidden(Path(member)):
+            try:
+                yield from self.sources(f"{archive}/{member}", stream, None, depth + 1)
+            except NotALogError as error:
+                self._notes.append(f"Skipped: {error}")
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
     try:
-        layout = formats.recognise(sample)
-    except LogError as error:
-        raise LogError(f"{name}: {error}") from error
-    if layout is None:
-        raise NotALogError(
-            f"{name} is neither a CASAS log nor a table whose header names a time, a sensor and a state or value. "
-            f"It starts: {first[:80]!r}"
-        )
-    return layout
+        yield
+    except _DAMAGE as error:
+        raise LogError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+class _Unclosed(io.RawIOBase):
+    """Lets any stream be peeked at, and leaves closing it to its owner."""
+
+    def __init__(self, stream: Any) -> None:
+        self.readinto = stream.readinto  # type: ignore[method-assign]
+
+    def readable(self) -> bool:
+        return True
+
+
+def _is_workbook(path: Path) -> bool:
+    with zipfile.ZipFile(path) as archive:
+        return any(part in archive.namelist() for part in _WORKBOOK_PARTS)
+
+
+@contextmanager
+def _on_disk(stream: IO[bytes], path: Path | None) -> Iterator[Path]:
+    if path is not None and path.is_file():
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        with Path(folder, "log").open("wb") as copy:
+            shutil.copyfileobj(stream, copy)
+        yield Path(folder, "log")

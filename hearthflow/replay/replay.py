@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.engine import Engine, Step
@@ -17,12 +17,12 @@ from hearthflow.engine.home import Home
 from hearthflow.engine.operator import Operator
 from hearthflow.engine.pipeline import Part
 from hearthflow.engine.times import BEFORE_ALL, NEVER
-from hearthflow.errors import HearthflowError, SettingError, suggest
+from hearthflow.errors import HearthflowError, SettingError
 from hearthflow.pipelines import Loader
-from hearthflow.replay.date_order import DATE_ORDERS
 from hearthflow.replay.files import find_files
 from hearthflow.replay.home_file import apply_home_file, unused_entries
 from hearthflow.replay.log import Log
+from hearthflow.replay.options import ReadOptions
 from hearthflow.replay.pacing import paced, within
 from hearthflow.replay.summary import Summary, Tally
 from hearthflow.spool import Spool
@@ -72,28 +72,29 @@ class Interrupted(KeyboardInterrupt):
 
 
 class Replay:
-    """One home's history: files, folders or `-`, merged by time.
+    """One home's history: files, folders, DataFrames or `-`, merged by time.
 
     `tz` is the home's zone and `home` a home file. Only events from `start` and before `until` are replayed,
-    at `speed` times real time, or as fast as possible. `dates` settles how to read 01/02/2024.
+    at `speed` times real time, or as fast as possible. `reading` says how to read what a log leaves open:
+    `format`, `time_column`, `sensor_column`, `value_column`, `label`, `room`, `dates`, `decimal` and `encoding`.
     """
 
     def __init__(
         self,
-        *logs: PathName | list[PathName],
+        *logs: "PathName | pd.DataFrame | list[PathName | pd.DataFrame]",
         tz: str | None = None,
         home: PathName | None = None,
         start: datetime | date | str | None = None,
         until: datetime | date | str | None = None,
         speed: float | None = None,
-        dates: Literal["day-first", "month-first"] | None = None,
+        **reading: Any,
     ) -> None:
         if speed is not None and not speed > 0:
             raise SettingError(f"The speed must be above 0, not {speed}.")
-        if dates is not None and dates not in DATE_ORDERS:
-            raise SettingError(f"dates cannot be {dates!r}. {suggest(dates, DATE_ORDERS)}")
-        self._date_order = DATE_ORDERS[dates] if dates else None
-        named = [one for log in logs for one in (log if isinstance(log, list) else [log])]
+        self._options = ReadOptions(**reading)
+        given = [one for log in logs for one in (log if isinstance(log, list) else [log])]
+        named = [one for one in given if isinstance(one, str | PathLike)]
+        self._frames = [_frame(one) for one in given if not isinstance(one, str | PathLike)]
         self._files = find_files(named)
         self._folders = [path for log in named if (path := Path(log).expanduser()).is_dir()]
         self._tz, self._speed = tz, speed
@@ -125,10 +126,7 @@ class Replay:
                 inputs = [*self._folders, *(file.stored for file in self._files), self._home_file, *loader.files]
                 sink = stack.enter_context(open_sink(out, home, [path for path in inputs if path and path.exists()]))
             log = self._read(home, stack.enter_context(Spool()), progress)
-            notes = [
-                *log.notes,
-                *unused_entries(described, {home.sensors.names[own.sensor] for own in log.descriptions}),
-            ]
+            notes = [*log.notes, *unused_entries(described, log.sensors)]
             tally = Tally(log, home, stack.enter_context(Spool()), notes, began)
             try:
                 for step in self._steps(log, engine):
@@ -147,14 +145,10 @@ class Replay:
         return Result(summary, home, engine.operators, kept)
 
     def _read(self, home: Home, spool: Spool, progress: Progress) -> Log:
-        done, total = 0, sum(file.size for file in self._files)
-
-        def advance(count: int) -> None:
-            nonlocal done
-            done += count
-            progress("reading", done, total)
-
-        return Log(self._files, home, self._date_order, spool, advance)
+        total = sum(file.size for file in self._files)
+        return Log(
+            [*self._files, *self._frames], home, self._options, spool, lambda done: progress("reading", done, total)
+        )
 
     def _steps(self, log: Log, engine: Engine) -> Iterator[Step]:
         zone = engine.home.zone
@@ -166,6 +160,14 @@ class Replay:
         for batch, clock, _ in paced(pieces, self._speed) if self._speed and self._speed < math.inf else pieces:
             yield from engine.steps(batch, clock)
         yield from engine.last_steps()
+
+
+def _frame(given: object) -> "pd.DataFrame":
+    import pandas as pd
+
+    if not isinstance(given, pd.DataFrame | pd.Series):
+        raise SettingError(f"A log is a path or a pandas DataFrame, not a {type(given).__name__}.")
+    return given.to_frame() if isinstance(given, pd.Series) else given
 
 
 def _moment(given: datetime | date | str | None) -> datetime | None:

@@ -4,6 +4,8 @@ import time
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
+
 from hearthflow.engine.engine import Step
 from hearthflow.engine.home import Home
 from hearthflow.evaluation.lights import LightScore, LightScorer, mean_ap
@@ -14,13 +16,16 @@ from hearthflow.spool import Spool
 
 @dataclass(frozen=True)
 class Summary:
-    """`formats` says how each file was read. `duplicates`, which an earlier file held, are not among `events_in`."""
+    """`formats` says how each file was read. Not among `events_in` are `duplicates`, which an earlier file held, and
+    `annotations`, the labels that were made from activity annotations.
+    """
 
     formats: dict[str, str]
     events_in: int
     events_out: int
     rejected: int
     duplicates: int
+    annotations: int
     first_event: str | None
     last_event: str | None
     seconds: float
@@ -45,7 +50,8 @@ class Tally:
     """Builds the summary while a replay runs."""
 
     def __init__(self, log: Log, home: Home, spool: Spool, notes: list[str], began: float) -> None:
-        self.events_in = self._events_out = 0
+        self.events_in = self._events_out = self._annotations = 0
+        self._annotation_codes = log.annotations
         self._log, self._zone, self._notes, self._began = log, home.zone, notes, began
         self._scorer = LightScorer(home, spool)
         self._first: int | None = None
@@ -56,6 +62,8 @@ class Tally:
         self._events_out += len(step.outputs)
         if len(step.inputs):
             self.events_in += len(step.inputs)
+            if self._annotation_codes:
+                self._annotations += int(np.isin(step.inputs.sensor, self._annotation_codes).sum())
             self._first = int(step.inputs.time[0]) if self._first is None else self._first
             self._last = int(step.inputs.time[-1])
 
@@ -66,7 +74,8 @@ class Tally:
         )
         return Summary(
             formats=self._log.formats,
-            events_in=self.events_in,
+            events_in=self.events_in - self._annotations,
+            annotations=self._annotations,
             events_out=self._events_out,
             rejected=self._log.rejects.count,
             duplicates=self._log.merger.duplicates,

@@ -1,6 +1,6 @@
-"""Finds lines and fields."""
+"""Finds rows and fields."""
 
-import csv
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,37 +8,26 @@ from hearthflow.arrays import Array
 from hearthflow.compiled import inlined, kernel
 
 BLANKS = " "  # As a separator: any run of spaces and tabs.
-UNCLOSED_QUOTE = -1
+BROKEN = -1
+LONGEST_BROKEN_FIELD = 4096  # How far a quoted field that holds line breaks may run.
 _TAB, _LF, _CR, _SPACE, _QUOTE = 9, 10, 13, 32, 34
 
 
-def split(block: Array, separator: str, columns: list[int]) -> tuple[Array, Array, Array]:
-    """Each line's start and number of fields, and `spans[column, 0 or 1, line]` for the wanted columns.
+class Fields(NamedTuple):
+    """`starts`, `lines` and `firsts` have an entry for each row, and one for the end of the block."""
 
-    Empty fields at the end of a line do not count, so a blank line has none. A missing field is empty.
-    """
-    slots = np.full(max(columns) + 1, -1, np.int64)
-    slots[columns] = range(len(columns))
+    starts: Array
+    lines: Array
+    firsts: Array  # The index in `spans` of the row's first field.
+    filled: Array  # How many fields it has up to the last that is not empty, or BROKEN if a quote is not closed.
+    spans: Array
+
+
+def split(block: Array, separator: str, breaks_in_quotes: bool) -> Fields:
     ends_field = np.zeros(256, np.bool_)
-    ends_field[[_LF, _CR, ord(separator), _TAB if separator == BLANKS else _LF]] = True
-    return _split(block, ord(separator), ends_field, slots, len(columns))
-
-
-def cells(line: str, separator: str) -> list[str]:
-    """The fields of one line of a sample."""
-    fields = line.split() if separator == BLANKS else next(csv.reader([line[:10_000]], delimiter=separator), [])
-    return [field.strip() for field in fields]
-
-
-@kernel
-def _count_breaks(block: Array) -> int:
-    breaks = 0
-    for start in range(0, len(block), 128):
-        part, found = block[start : start + 128], np.uint8(0)
-        for at in range(len(part)):
-            found = np.uint8(found + np.uint8((part[at] == _LF) | (part[at] == _CR)))
-        breaks += int(found)
-    return breaks
+    ends_field[_LF] = ends_field[_CR] = ends_field[ord(separator)] = True
+    ends_field[_TAB] |= separator == BLANKS
+    return Fields(*_split(block, ord(separator), ends_field, LONGEST_BROKEN_FIELD * breaks_in_quotes))
 
 
 @inlined
@@ -48,15 +37,27 @@ def byte(block: Array, at: int) -> int:
 
 
 @kernel
-def _split(block: Array, separator: int, ends_field: Array, slots: Array, wanted: int) -> tuple[Array, Array, Array]:
-    most = _count_breaks(block)
-    starts, counts = np.empty(most + 1, np.int32), np.empty(most, np.int32)
-    spans = np.zeros((wanted, 2, most), np.int32)
+def _count(block: Array, one: int, other: int) -> int:
+    total, one_byte, other_byte = 0, np.uint8(one), np.uint8(other)
+    for start in range(0, len(block), 128):
+        part, found = block[start : start + 128], np.uint8(0)
+        for at in range(len(part)):
+            found = np.uint8(found + np.uint8((part[at] == one_byte) | (part[at] == other_byte)))
+        total += int(found)
+    return total
+
+
+@kernel
+def _split(block: Array, separator: int, ends_field: Array, reach: int) -> tuple[Array, Array, Array, Array, Array]:
+    most = _count(block, np.int64(_LF), np.int64(_CR))  # type: ignore[arg-type]
+    starts, lines, firsts = np.empty(most + 1, np.int32), np.empty(most + 1, np.int32), np.empty(most + 1, np.int32)
+    filled = np.empty(most, np.int32)
+    spans = np.empty((most + _count(block, separator, _TAB if separator == _SPACE else separator), 2), np.int32)
     padding = _SPACE if separator == _TAB else _TAB
-    at = line = 0
+    at = row = line = field = 0
     while at < len(block):
-        starts[line] = at
-        field = filled = 0
+        starts[row], lines[row], firsts[row] = at, line, field
+        first = last_filled = field
         unclosed = False
         while True:
             while byte(block, at) == _SPACE or byte(block, at) == padding:
@@ -64,7 +65,8 @@ def _split(block: Array, separator: int, ends_field: Array, slots: Array, wanted
             start, quoted = at, byte(block, at) == _QUOTE
             if quoted:
                 start += 1
-                end = at = _closing_quote(block, start)
+                end, breaks = _closing_quote(block, start, reach, ends_field)
+                at, line = end, line + breaks
                 unclosed |= byte(block, at) != _QUOTE
             while not ends_field[byte(block, at)]:
                 at += 1
@@ -72,29 +74,63 @@ def _split(block: Array, separator: int, ends_field: Array, slots: Array, wanted
                 end = at
                 while end > start and (byte(block, end - 1) == _SPACE or byte(block, end - 1) == _TAB):
                     end -= 1
-            if field < len(slots) and slots[field] >= 0:
-                spans[slots[field], 0, line], spans[slots[field], 1, line] = start, end
+            spans[np.uint64(field), 0], spans[np.uint64(field), 1] = start, end
             field += 1
-            filled = field if end > start else filled
+            last_filled = field if end > start else last_filled
             ending = byte(block, at)
             at += 1
             if ending in (_LF, _CR):
                 break
         if ending == _CR and at < len(block) and byte(block, at) == _LF:
             at += 1
-        counts[line] = UNCLOSED_QUOTE if unclosed else filled
-        line += 1
-    starts[line] = at
-    return starts[: line + 1], counts[:line], spans
+        field = last_filled if separator == _SPACE else field  # Blanks at the end of a line start no field.
+        filled[row] = BROKEN if unclosed else last_filled - first
+        row, line = row + 1, line + 1
+    starts[row], lines[row], firsts[row] = at, line, field
+    return starts[: row + 1], lines[: row + 1], firsts[: row + 1], filled[:row], spans[:field]
 
 
 @inlined
-def _closing_quote(block: Array, at: int) -> int:
-    """Where a quoted field ends, or the line if it never does. A doubled quote is part of the text."""
-    while byte(block, at) != _LF and byte(block, at) != _CR:
-        if byte(block, at) == _QUOTE:
-            if byte(block, at + 1) != _QUOTE:
-                break
-            at += 1
-        at += 1
-    return at
+def _closing_quote(block: Array, start: int, reach: int, ends_field: Array) -> tuple[int, int]:
+    """Where a quoted field ends, and how many line breaks it holds. A doubled quote is part of the text.
+
+    A stray quote must not swallow the next rows, so unless the field closes properly it ends with its line.
+    """
+    at, breaks, line_end = start, 0, start
+    while at < len(block) and (breaks == 0 or at - start < reach):
+        here = byte(block, at)
+        if here == _QUOTE and byte(block, at + 1) != _QUOTE:
+            return (at, breaks) if breaks == 0 or ends_field[byte(block, at + 1)] else (line_end, 0)
+        if here in (_LF, _CR):
+            line_end = line_end if breaks else at
+            breaks += not (here == _LF and byte(block, at - 1) == _CR)
+        at += 1 + (here == _QUOTE)
+    return line_end, 0
+
+
+@kernel
+def column_spans(spans: Array, firsts: Array, column: int) -> Array:
+    """One column. A row that stops before it has an empty span."""
+    own = np.zeros((len(firsts) - 1, 2), np.int32)
+    for row in range(len(own)):
+        field = np.uint64(firsts[row] + column)
+        if firsts[row] + column < firsts[row + 1]:
+            own[row, 0], own[row, 1] = spans[field, 0], spans[field, 1]
+    return own
+
+
+@kernel
+def melted_spans(spans: Array, firsts: Array, rows: Array, columns: Array, keep_blank: Array) -> tuple[Array, ...]:
+    """The cells of some rows and columns, row by row: each one's row, its place in `columns`, and its span."""
+    room = min(len(rows) * len(columns), len(spans) + len(rows) * keep_blank.sum()) + 1
+    row_of, place_of, own = np.empty(room, np.intp), np.empty(room, np.int32), np.empty((room, 2), np.int32)
+    count = np.uint64(0)
+    for row in rows:
+        first, end = firsts[row], firsts[row + 1]
+        for place in range(len(columns)):
+            field = first + columns[place]
+            start, stop = (spans[np.uint64(field), 0], spans[np.uint64(field), 1]) if field < end else (end, end)
+            row_of[count], place_of[count] = row, place
+            own[count, 0], own[count, 1] = start, stop
+            count += np.uint64((stop > start) | keep_blank[place])
+    return row_of[:count], place_of[:count], own[:count]

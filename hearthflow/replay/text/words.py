@@ -21,63 +21,92 @@ def digits(block: Array, at: int, end: int) -> tuple[int, int]:
     return number, at
 
 
-def plain_numbers(block: Array, spans: Array, lines: int) -> Array:
+def plain_numbers(block: Array, spans: Array, decimal_mark: str) -> Array:
     """The fields that are decimals with no exponent, read exactly. Any other is NaN."""
-    values, long_lines, long_texts = _short_numbers(block, spans, lines)
-    values[long_lines] = long_texts.view(f"S{_LONGEST}")[:, 0].astype(np.float64)
+    values, long_rows, long_texts = _short_numbers(block, spans, ord(decimal_mark))
+    if len(long_rows):
+        values[long_rows] = long_texts.view(f"S{_LONGEST}")[:, 0].astype(np.float64)
     return values
 
 
 @kernel
-def _short_numbers(block: Array, spans: Array, lines: int) -> tuple[Array, Array, Array]:
+def _short_numbers(block: Array, spans: Array, mark: int) -> tuple[Array, Array, Array]:
     """One division gives up to 15 digits exactly. Longer decimals are handed back as text."""
-    values, long_lines, long = np.full(lines, np.nan), np.empty(lines, np.intp), 0
-    for line in range(lines):
-        start, end = spans[0, line], spans[1, line]
-        negative = byte(block, start) == _MINUS
+    values, long_rows, long = np.full(len(spans), np.nan), np.empty(len(spans), np.intp), 0
+    for row in range(len(spans)):
+        start, end = spans[row, 0], spans[row, 1]
+        negative = start < end and byte(block, start) == _MINUS
         whole, at = digits(block, start + negative, end)
         count, fraction, places = at - start - negative, 0, 0
-        if at < end and byte(block, at) == _POINT:
+        if at < end and byte(block, at) == mark:
             fraction, after = digits(block, at + 1, end)
             places, at = after - at - 1, after
         if at == end and 0 < count + places <= 15:
             value = (whole * _POWERS[places] + fraction) / _POWERS[places]
-            values[line] = -value if negative else value
+            values[row] = -value if negative else value
         elif at == end and count + places > 15 and end - start <= _LONGEST:
-            long_lines[long] = line
+            long_rows[long] = row
             long += 1
     texts = np.zeros((long, _LONGEST), np.uint8)
     for row in range(long):
-        start, end = spans[0, long_lines[row]], spans[1, long_lines[row]]
+        start, end = spans[long_rows[row], 0], spans[long_rows[row], 1]
         for at in range(start, end):
-            texts[row, at - start] = byte(block, at)
-    return values, long_lines[:long], texts
+            texts[row, at - start] = _POINT if byte(block, at) == mark else byte(block, at)
+    return values, long_rows[:long], texts
 
 
 @kernel
 def dictionary(block: Array, spans: Array, wanted: Array) -> tuple[Array, Array]:
-    """A code for each wanted line's field, and the first line of each code. Other lines get the code -1."""
-    size = 64
-    while size < 2 * len(wanted):
+    """A code for each wanted row's field, and the first row of each code. Other rows get the code -1."""
+    size, most = 64, np.count_nonzero(wanted)
+    while size < 2 * most:
         size *= 2
     table = np.full(size, -1, np.int32)
-    codes, firsts = np.full(len(wanted), -1, np.int32), np.empty(len(wanted), np.int32)
+    codes, firsts = np.full(len(wanted), -1, np.int32), np.empty(most, np.intp)
     known = 0
-    for line in range(len(wanted)):
-        if not wanted[line]:
+    for row in range(len(wanted)):
+        if not wanted[row]:
             continue
-        start, end = spans[0, line], spans[1, line]
+        start, end = spans[row, 0], spans[row, 1]
         slot = _hash(block, start, end) & (size - 1)
         while table[slot] >= 0:
             first = firsts[table[slot]]
-            if _equal(block, start, end, spans[0, first], spans[1, first]):
+            if _equal(block, start, end, spans[first, 0], spans[first, 1]):
                 break
             slot = (slot + 1) & (size - 1)
         if table[slot] < 0:
-            table[slot], firsts[known] = known, line
+            table[slot], firsts[known] = known, row
             known += 1
-        codes[line] = table[slot]
+        codes[row] = table[slot]
     return codes, firsts[:known]
+
+
+@kernel
+def distinct(keys: Array, wanted: Array) -> tuple[Array, Array]:
+    """As `dictionary`, for integers."""
+    codes, firsts = np.full(len(keys), -1, np.int32), np.empty(len(keys), np.intp)
+    table, known = np.full(256, -1, np.int32), 0
+    for row in range(len(keys)):
+        if not wanted[row]:
+            continue
+        slot = _slot_of(keys[row], table, keys, firsts)
+        if table[slot] < 0:
+            table[slot], firsts[known] = known, row
+            known += 1
+        codes[row] = table[slot]
+        if 4 * known > len(table):
+            table = np.full(8 * len(table), -1, np.int32)
+            for code in range(known):
+                table[_slot_of(keys[firsts[code]], table, keys, firsts)] = code
+    return codes, firsts[:known]
+
+
+@inlined
+def _slot_of(key: int, table: Array, keys: Array, firsts: Array) -> int:
+    slot = _spread(np.uint64(key) ^ np.uint64(key) >> np.uint64(29)) & (len(table) - 1)
+    while table[slot] >= 0 and keys[firsts[table[slot]]] != key:
+        slot = (slot + 1) & (len(table) - 1)
+    return slot
 
 
 @inlined
@@ -85,6 +114,11 @@ def _hash(block: Array, start: int, end: int) -> int:
     mixed = np.uint64(0)
     for at in range(start, end):
         mixed = mixed * np.uint64(131) + np.uint64(byte(block, at))
+    return _spread(mixed)
+
+
+@inlined
+def _spread(mixed: np.uint64) -> int:
     return int(np.int64(mixed * np.uint64(0x2545F4914F6CDD1D) >> np.uint64(36)))
 
 

@@ -1,0 +1,74 @@
+"""JSON Lines: an object on each line, whose keys are a table's columns."""
+
+import re
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+
+from hearthflow.decoders.readings import UndecodableError, flattened, parse_json
+from hearthflow.errors import LogError
+from hearthflow.replay.formats.head import Head, TextFormat
+from hearthflow.replay.formats.mosquitto import keeping_attributes_with_states
+from hearthflow.replay.options import ReadOptions
+from hearthflow.replay.parsed import NotALogError
+from hearthflow.replay.tables.cells import Cells
+from hearthflow.replay.tables.decoded import Captured
+from hearthflow.replay.tables.headings import columns_for
+from hearthflow.replay.tables.layout import Layout
+from hearthflow.replay.tables.recognise import recognise as recognise_table
+from hearthflow.replay.tables.records import Record, Records
+from hearthflow.replay.tables.sample import Sample
+from hearthflow.replay.tables.wide import Wide
+from hearthflow.replay.text.objects import as_text
+
+_OBJECT = re.compile(r'\s*\{\s*"')
+_ONE_DOCUMENT = re.compile(rb'\s*(\[\s*[\[{]|\{\s*[\r\n]\s*")')
+# A long table's lines need not all have these, so the first ones may lack them.
+_OPTIONAL_KEYS = ("unit", "unit_of_measurement", "attributes/unit_of_measurement", "attributes/device_class", "retain")
+
+
+def recognise(name: str, head: Head, room: str, options: ReadOptions) -> TextFormat | None:
+    if head.share_matching(_OBJECT) < 0.5:
+        if _ONE_DOCUMENT.match(head.text):
+            raise NotALogError(f"{name} is one JSON document. JSON Lines has one object on each line: jq -c '.[]'.")
+        return None
+    first = Records(head.text, _as_it_is, ())
+    # A capture's payloads are left whole for the decoder.
+    parse = _as_it_is if columns_for("topic", _keys(first)) or options.format == "mqtt" else _flat
+    first = Records(head.text, parse, ())
+    if not (keys := _keys(first)):
+        raise LogError(f"No line of {name} could be read: {first.fault(int(first.filled.argmin()))}.")
+    if any(columns_for(part, keys) for part in ("name", "topic")):
+        keys += [key for key in _OPTIONAL_KEYS if key not in keys]
+    sample = Sample(keys, [[as_text(record.get(key)) for record in first.records] for key in keys])
+    layout = recognise_table(name, sample, room, options)
+    return TextFormat(
+        layout,
+        partial(Records, parse=parse, keys=keys),
+        regroup=keeping_attributes_with_states if isinstance(layout, Captured) else iter,
+        fit=partial(_with_new_keys, keys) if isinstance(layout, Wide) and not options.value_column else None,
+    )
+
+
+def _as_it_is(line: str) -> Record:
+    record = parse_json(line)
+    if type(record) is not dict:
+        raise UndecodableError("not a JSON object")
+    return record
+
+
+def _flat(line: str) -> Record:
+    return flattened(_as_it_is(line)) if line.count("{") > 1 else _as_it_is(line)
+
+
+def _keys(cells: Records) -> list[str]:
+    return list(dict.fromkeys(chain.from_iterable(cells.records)))
+
+
+def _with_new_keys(keys: list[str], layout: Layout, cells: Cells) -> Layout:
+    """A sensor may appear on any line."""
+    assert isinstance(layout, Wide)
+    assert isinstance(cells, Records)
+    known = set(keys)
+    keys += [key for key in _keys(cells) if key not in known]
+    return replace(layout, headings=tuple(keys))

@@ -1,0 +1,81 @@
+"""Tables whose columns have types: Parquet files and DataFrames."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from hearthflow.errors import LogError
+from hearthflow.replay.options import ReadOptions
+from hearthflow.replay.parsed import Source
+from hearthflow.replay.tables.arrow import ArrowCells
+from hearthflow.replay.tables.recognise import recognise
+from hearthflow.replay.tables.sample import Sample
+from hearthflow.replay.tables.source import table_source
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_CELLS_PER_BLOCK = 1 << 19
+_SAMPLE_ROWS = 32
+
+
+def parquet_sources(name: str, path: Path, room: str, options: ReadOptions) -> Iterator[Source]:
+    import pyarrow.parquet as pq
+
+    with _reading(name), pa.OSFile(str(path)) as file:
+        metadata = pq.read_metadata(file)
+        schema = metadata.schema.to_arrow_schema()
+        texts = [own.name for own in schema if pa.types.is_string(own.type) or pa.types.is_large_string(own.type)]
+        parquet = pq.ParquetFile(file, metadata=metadata, read_dictionary=texts)
+        yield _source(name, schema, parquet.iter_batches(_block_rows(schema), use_threads=False), room, options)
+
+
+def frame_source(name: str, frame: "pd.DataFrame", options: ReadOptions) -> Source:
+    """An index counts as columns, unless it only numbers the rows."""
+    index = frame.index
+    levels = [index.get_level_values(level) for level in range(index.nlevels)]
+    columns = [(level.name, level) for level in levels if level.name is not None or level.dtype.kind not in "iu"]
+    columns += frame.items()  # type: ignore[arg-type]
+    with _reading(name):
+        table = pa.table([_arrow(column) for _, column in columns], [_heading(heading) for heading, _ in columns])
+    batches = iter(table.to_batches(_block_rows(table.schema)))
+    return _source(name, table.schema, batches, str(frame.attrs.get("room", "room")), options)
+
+
+def _heading(name: object) -> str:
+    return "/".join(filter(None, map(_heading, name))) if isinstance(name, tuple) else "" if name is None else str(name)
+
+
+def _arrow(column: "pd.Index | pd.Series") -> pa.Array:
+    """Objects of mixed types, or times with mixed offsets, go through their text."""
+    if getattr(column.dtype, "categories", column).dtype == object:
+        column = column.astype(object).astype("string")
+    return pa.array(column, from_pandas=True)
+
+
+def _block_rows(schema: pa.Schema) -> int:
+    return max(256, _CELLS_PER_BLOCK // max(4, len(schema)))
+
+
+def _source(name: str, schema: pa.Schema, batches: Iterator[pa.RecordBatch], room: str, options: ReadOptions) -> Source:
+    def checked() -> Iterator[pa.RecordBatch]:
+        with _reading(name):
+            yield from batches
+
+    blocks = checked()
+    first = next(blocks, None) or pa.RecordBatch.from_arrays([pa.nulls(0, own.type) for own in schema], schema=schema)
+    head = ArrowCells(first.slice(0, _SAMPLE_ROWS))
+    sample = Sample(schema.names, [head.strings(column, np.arange(len(head))) for column in range(len(schema))])
+    return table_source(name, recognise(name, sample, room, options), ArrowCells(first), blocks, ArrowCells, options)
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except pa.ArrowException as error:
+        raise LogError(f"Cannot read {name}: {error}") from error

@@ -1,0 +1,136 @@
+"""Decides which of a log's senders are one sensor, what that is called, and in which unit it speaks."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from hearthflow.arrays import Array, grown
+from hearthflow.compiled import kernel
+from hearthflow.decoders.readings import Sender
+from hearthflow.engine.sensors import MAX_SENSORS, Sensors, too_many_sensors
+from hearthflow.engine.times import BEFORE_ALL, MINUTE, NEVER
+from hearthflow.engine.units import Conversion, conversion, converted
+from hearthflow.replay.merge import Rows
+
+_NAMES_IN_A_NOTE = 4
+
+
+class Description(NamedTuple):
+    """What the log says of a sensor, from the time when it first says so."""
+
+    time: int
+    sensor: int
+    type: str
+    room: str | None
+    unit: str | None
+
+
+class Senders:
+    """Rows carry senders' codes while a log is read. Once it is `resolved`, `as_sensors` turns them into sensors'."""
+
+    def __init__(self) -> None:
+        self.descriptions: list[Description] = []
+        self.notes: list[str] = []
+        self._codes: dict[Sender, int] = {}
+        self._earliest, self._latest = np.zeros(0, np.int64), np.zeros(0, np.int64)
+        self._renames: set[tuple[int, str, str]] = set()
+        self._sensor, self._conversions = np.zeros(0, np.int32), np.zeros((0, 2))
+        self._converts = False
+
+    def code(self, sender: Sender) -> int:
+        code = self._codes.setdefault(sender, len(self._codes))
+        # One sensor has a few senders: with its unit and without, for one.
+        if code >= MAX_SENSORS and code % 1000 == 0:
+            paths = {(own.name, own.place, own.device, own.aspect) for own in self._codes}
+            if len(paths) > MAX_SENSORS or code >= 4 * MAX_SENSORS:
+                raise too_many_sensors(sender.name)
+        return code
+
+    def note_times(self, rows: Rows) -> None:
+        self._earliest = grown(self._earliest, len(self._codes), NEVER)
+        self._latest = grown(self._latest, len(self._codes), BEFORE_ALL)
+        _widen_spans(rows.time, rows.sensor, self._earliest, self._latest)
+
+    def rename(self, time: int, old: str, new: str) -> None:
+        """Of a sensor, or of a device and so of all its sensors."""
+        self._renames.add((time, old, new))
+
+    def resolve(self, sensors: Sensors, labels: Iterable[str]) -> None:
+        earliest = self._earliest.tolist()
+        in_use = [(earliest[code], code, sender) for sender, code in self._codes.items() if earliest[code] < NEVER]
+        names = self._renamed(self._names({code: sender for _, code, sender in in_use}))
+        self._sensor, self._conversions = np.zeros(len(self._codes), np.int32), np.zeros((len(self._codes), 2))
+        first_units: dict[int, str] = {}
+        for time, code, sender in sorted(in_use):
+            sensor, unit, change = sensors.code(names[code]), sender.unit, Conversion(1.0)
+            if unit is not None:
+                sensor, unit, change = self._in_one_unit(sensors, sensor, unit, first_units)
+            self._sensor[code], self._conversions[code] = sensor, change
+            self._converts |= change != Conversion(1.0)
+            is_label = sender.name in labels or names[code] in labels
+            self.descriptions.append(Description(time, sensor, "label" if is_label else sender.type, sender.room, unit))
+
+    def as_sensors(self, rows: Rows) -> Rows:
+        value = converted(rows.value, *self._conversions[rows.sensor].T) if self._converts else rows.value
+        return rows._replace(sensor=_mapped(rows.sensor, self._sensor), value=value)
+
+    def _names(self, senders: dict[int, Sender]) -> dict[int, str]:
+        """A name stays as it is unless several sensors have it. It then gets the parts in which they differ."""
+        namesakes: dict[str, dict[int, Sender]] = defaultdict(dict)
+        for code, sender in senders.items():
+            namesakes[sender.name][code] = sender
+        names: dict[int, str] = {}
+        for name, own in namesakes.items():
+            parts = zip(*((sender.place, sender.device, sender.aspect) for sender in own.values()), strict=True)
+            by_place, by_device, by_aspect = (len(set(part) - {""}) > 1 for part in parts)
+            for code, sender in own.items():
+                # ROOM/occupied is a result's name.
+                label = "label" * (sender.type == "label" and by_place)
+                path = sender.place * by_place, sender.device * by_device, label, name, sender.aspect * by_aspect
+                names[code] = "/".join(filter(None, path))
+        if longer := dict.fromkeys(name for code, name in names.items() if name != senders[code].name):
+            examples = ", ".join(map(repr, list(longer)[:_NAMES_IN_A_NOTE]))
+            self.notes.append(
+                f"Sensors that share a name got longer ones, such as {examples}. "
+                "If several tables are of one room, give --room."
+            )
+        return names
+
+    def _renamed(self, names: dict[int, str]) -> dict[int, str]:
+        """A name that is still in use after its rename belongs to a successor, and keeps its past."""
+        for time, old, new in sorted(self._renames):
+            moving = [code for code, name in names.items() if name == old or name.startswith(f"{old}/")]
+            in_use = {names[code] for code in moving if self._latest[code] > time + MINUTE}
+            if moving := [code for code in moving if names[code] not in in_use]:
+                names |= {code: new + names[code].removeprefix(old) for code in moving}
+                self.notes.append(f"{old!r} was renamed, and its past is read as {new!r}.")
+        return names
+
+    def _in_one_unit(
+        self, sensors: Sensors, sensor: int, unit: str, first_units: dict[int, str]
+    ) -> tuple[int, str, Conversion]:
+        """The home file's unit or else the first. What cannot be converted goes on as a sensor of its own."""
+        first, name = first_units.setdefault(sensor, unit), sensors.names[sensor]
+        for wanted in filter(None, (sensors.units[sensor], first)):
+            if change := conversion(unit, wanted):
+                return sensor, wanted, change
+        self.notes.append(f"{name!r} changes its unit from {first} to {unit}. Those readings are '{name} [{unit}]'.")
+        return sensors.code(f"{name} [{unit}]"), unit, Conversion(1.0)
+
+
+@kernel
+def _widen_spans(time: Array, sender: Array, earliest: Array, latest: Array) -> None:
+    for row in range(len(time)):
+        code = np.uint32(sender[row])
+        earliest[code], latest[code] = min(earliest[code], time[row]), max(latest[code], time[row])
+
+
+@kernel
+def _mapped(codes: Array, table: Array) -> Array:
+    """`take` would first widen the codes."""
+    mapped = np.empty(len(codes), np.int32)
+    for row in range(len(codes)):
+        mapped[row] = table[np.uint32(codes[row])]
+    return mapped

@@ -1,0 +1,1 @@
+"""Rows and columns, whatever holds them, and the layouts that find events in them."""

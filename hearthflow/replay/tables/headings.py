@@ -1,0 +1,70 @@
+"""What a table's headings mean."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from hearthflow.engine.units import standard_spelling
+
+# For each part, the better heading comes first.
+HEADINGS = {
+    part: spellings.split()
+    for part, spellings in {
+        "date": "lastchanged timestamp datetime date time lastupdated ts tst createdat recordedat receivedat",
+        "name": "entityid sensor sensorid entity sensorname item itemname point pointname tag",
+        "device": "deviceid device devicename name node nodeid station probe id",
+        "aspect": "field measurement variable metric parameter quantity attribute property key type sensortype",
+        "value": "state value newstatus newstate newvalue reading val",
+        "remark": "message status",
+        "room": "room roomname roomid area location zone space place",
+        "home": "home homeid house household flat apartment building site",
+        "type": "type sensortype kind deviceclass attributesdeviceclass",
+        "unit": "unit units uom unitofmeasurement attributesunitofmeasurement",
+        "annotation": "activity annotation",
+        "topic": "topic",
+        "payload": "payload message msg value data",
+        "retained": "retain retained",
+    }.items()
+}
+_ROW_NUMBER = re.compile(r"|index|idx|row|rowid|no|nr|unnamed\d+|indexlevel\d+")
+_BRACKETS = re.compile(r"[(\[]\s*([^()\[\]]*?)\s*[)\]]\s*$")
+
+
+@lru_cache(4096)
+def plain(heading: str) -> str:
+    """A heading without its case, its marks, its unit and its zone.
+
+    >>> plain("Time_Stamp (UTC)"), plain("CO2 [ppm]")
+    ('timestamp', 'co2')
+    """
+    return re.sub(r"[\W_]|(?<=.)utc$", "", _BRACKETS.sub("", heading).lower())
+
+
+def unit_in(heading: str) -> str | None:
+    found = _BRACKETS.search(heading)
+    return found[1] if found and standard_spelling(found[1]) else None
+
+
+def says_utc(heading: str) -> bool:
+    return re.search(r"(utc|gmt)\W*$", heading, re.IGNORECASE) is not None
+
+
+def is_row_number(heading: str) -> bool:
+    return _ROW_NUMBER.fullmatch(plain(heading)) is not None
+
+
+def columns_for(part: str, headings: Sequence[str]) -> list[int]:
+    """The columns whose headings name this part, best first."""
+    plains = [plain(heading) for heading in headings]
+    return [plains.index(spelling) for spelling in HEADINGS[part] if spelling in plains]
+
+
+def label_columns(headings: Sequence[str]) -> list[int]:
+    """`Occupancy` is the truth in UCI's files, and a motion sensor anywhere else."""
+    plains = [plain(heading) for heading in headings]
+    others = set(plains) - {"", "id", "date", "occupancy"}
+    is_uci = "humidityratio" in others or (
+        "date" in plains and {"co2"} <= others <= {"temperature", "humidity", "light", "co2"}
+    )
+    labels = ("occupied", "count", "roomoccupancycount", *["occupancy"] * is_uci)
+    return [column for column, heading in enumerate(plains) if heading in labels]

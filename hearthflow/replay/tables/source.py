@@ -1,0 +1,58 @@
+"""Parses blocks of cells with a layout."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from itertools import islice
+from typing import TypeVar
+
+from hearthflow.replay.options import ReadOptions
+from hearthflow.replay.parsed import Parsed, Source
+from hearthflow.replay.tables.cells import Cells
+from hearthflow.replay.tables.date_order import DATE_ORDERS, settle_date_order
+from hearthflow.replay.tables.layout import Layout
+
+Block = TypeVar("Block")
+_THREADS = min(4, os.cpu_count() or 1)
+
+
+def table_source(
+    name: str,
+    layout: Layout,
+    first: Cells,
+    blocks: Iterator[Block],
+    cut: Callable[[Block], Cells],
+    options: ReadOptions,
+    notes: Sequence[str] = (),
+    first_line: int = 1,
+    fit: Callable[[Layout, Cells], Layout] | None = None,
+) -> Source:
+    """`blocks` follow the `first`. `fit` adapts the layout to each block, which are then parsed one by one."""
+    held = [first]
+    order = DATE_ORDERS[options.dates] if options.dates else settle_date_order(name, layout, held, map(cut, blocks))
+    layout = replace(layout, date_order=order, decimal_mark=options.decimal_mark or layout.decimal_mark)
+    layout = layout.settled_by(first)
+
+    def parse(cells: Cells) -> Parsed:
+        return (fit(layout, cells) if fit else layout).parse(cells)
+
+    def parsed() -> Iterator[Parsed]:
+        while held:
+            yield parse(held.pop(0))
+        yield from (map if layout.remembers or fit else _in_parallel)(lambda block: parse(cut(block)), blocks)
+
+    all_notes = [*notes, *(f"{name}: {note}" for note in layout.notes)]
+    return Source(name, layout.format, parsed(), all_notes, first_line, layout.decimal_mark, layout.is_damaged)
+
+
+def _in_parallel(parse: Callable[[Block], Parsed], blocks: Iterator[Block]) -> Iterator[Parsed]:
+    """Parse a few blocks ahead on other threads, and yield them in order."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        ahead: deque[Future[Parsed]] = deque(pool.submit(parse, block) for block in islice(blocks, _THREADS))
+        for block in blocks:
+            ahead.append(pool.submit(parse, block))
+            yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
