@@ -15,7 +15,7 @@ _NO_MESSAGE = -1
 class DropRepeats(Operator):
     """Drop a message that says what its sensor said last.
 
-    Unavailable is a state of its own, so an outage and the return from it both stay.
+    Unavailable is a state of its own, so an outage and the return from it both stay. It has no parameters.
 
     >>> from hearthflow.testing import feed
     >>> feed(DropRepeats(), [("10:00", "pir", "on"), ("10:01", "pir", "on"), ("10:02", "pir", "off")])

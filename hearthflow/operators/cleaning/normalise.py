@@ -16,7 +16,9 @@ class Normalise(Operator):
     """Give every state one spelling and one number.
 
     ON, true and detected all become `on`, 1. Unknown, null and NaN become `unavailable`, with no value.
-    Numbers stay as they are. `words` gives numbers to further words, in any letter case.
+    Numbers stay as they are.
+
+    - `words`: numbers for further words, in any letter case.
 
     >>> from hearthflow.testing import feed
     >>> feed(Normalise(words={"heat": 1}), [("10:00", "boiler", "HEAT"), ("10:05", "boiler", "null")])
