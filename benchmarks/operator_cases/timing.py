@@ -23,8 +23,8 @@ def is_motion(frame):
 
 
 def normalise(frame):
-    """The stream has only numbers, so all that is left is to look for what is missing."""
-    return frame.assign(value=frame.value.replace([np.inf, -np.inf], np.nan))
+    """The job is one look-up a row. The stream has no words, so its other categorical column stands in for them."""
+    return frame.assign(value=frame.sensor.map({word: n % 2 for n, word in enumerate(frame.sensor.cat.categories)}))
 
 
 def drop_repeats(frame):

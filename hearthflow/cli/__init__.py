@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from hearthflow.cli.demo import demo
+from hearthflow.cli.operators import operators
 from hearthflow.cli.replay import replay
 from hearthflow.errors import HearthflowError, SettingError
 
@@ -34,7 +35,9 @@ class _Commands(click.Group):
             ctx.exit(130)
 
 
-@click.group(cls=_Commands, commands=[demo, replay], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands, commands=[demo, operators, replay], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="hearthflow")
 def main() -> None:
     """Stream smart-home logs through operators, and learn which light is about to be switched on.

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from pydantic import FiniteFloat
 
-from hearthflow.arrays import grown
+from hearthflow.arrays import grown, sealed
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.context import Context
 from hearthflow.engine.messages import NUMBER, Messages, meaning
@@ -35,7 +35,7 @@ class Normalise(Operator):
 
     def on_batch(self, batch: Batch, ctx: Context) -> Batch:
         self._look_up_new_words(ctx.home.messages)
-        message = self._standard.take(batch.message)
+        message = sealed(self._standard.take(batch.message))
         if not self.words:  # The standard words have had their values since they were read.
             return batch.replace(message=message)
         given = self._value.take(batch.message)

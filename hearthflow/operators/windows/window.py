@@ -60,9 +60,9 @@ class Window(LabelBlind):
         readings = readings.replace(
             sensor=sealed(self._outputs.codes(readings, ctx, lambda code: self._output(code, ctx)))
         )
-        own_places = places if len(readings) == len(batch) else places[counted]
+        own_places = places if len(readings) == len(batch) else places.compress(counted)
         pieces = self._with_contents(self.closed(readings, own_places, ctx), readings, own_places, ctx)
-        return merged_pieces(pieces, part(batch, ~chosen), places[~chosen])
+        return merged_pieces(pieces, part(batch, ~chosen), places.compress(~chosen))
 
     def on_finish(self, ctx: Context) -> Batch:
         last = self.close(ctx)
