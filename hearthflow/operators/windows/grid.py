@@ -1,19 +1,38 @@
 """Steps of equal length on the home's local clock."""
 
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 
 from hearthflow.arrays import Array
 from hearthflow.compiled import inlined, kernel
+from hearthflow.engine.batch import EMPTY, Batch
 from hearthflow.engine.context import Context
-from hearthflow.engine.times import FIRST_MONDAY, WEEK, micros
+from hearthflow.engine.times import FIRST_MONDAY, NEVER, WEEK, micros
 from hearthflow.engine.zone import period_of
 
 Grid = tuple[int, Array, Array, bool]
+# Works on readings up to a time, until a piece is full. Returns the piece, the rows used and the open step's end.
+Advance = Callable[[Batch, int, Context], tuple[Batch, int, int]]
 
 
 def grid_of(every: timedelta, ctx: Context) -> Grid:
     zone = ctx.home.zone
     return micros(every), zone.starts, zone.offsets, zone.name is not None
+
+
+def ended_steps(advance: Advance, readings: Batch, ctx: Context) -> Iterator[Batch]:
+    """The figures of the steps that end by the clock, in pieces."""
+    while True:
+        piece, consumed, end = advance(readings, ctx.clock, ctx)
+        yield piece
+        if consumed == len(readings) and end > ctx.clock:
+            return
+        readings = readings.take(slice(consumed, None))
+
+
+def open_step(advance: Advance, end: int, ctx: Context) -> Batch:
+    """The figures of the step that is still open at the end of a log."""
+    return EMPTY if end == NEVER else advance(EMPTY, int(end), ctx)[0]
 
 
 @inlined

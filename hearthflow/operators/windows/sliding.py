@@ -7,7 +7,7 @@ import numpy as np
 
 from hearthflow.arrays import Array, grown
 from hearthflow.compiled import kernel
-from hearthflow.engine.batch import BATCH_ROWS, EMPTY, Batch
+from hearthflow.engine.batch import BATCH_ROWS, Batch
 from hearthflow.engine.context import Context
 from hearthflow.engine.parameters import PositiveDuration
 from hearthflow.engine.times import NEVER, micros
@@ -16,7 +16,7 @@ from hearthflow.operators.cleaning.filling import refuse_endless_span
 from hearthflow.operators.cleaning.merging import Placed, figures
 from hearthflow.operators.windows.contents import Contents
 from hearthflow.operators.windows.figures import HOWS
-from hearthflow.operators.windows.grid import Grid, grid_of, step_end
+from hearthflow.operators.windows.grid import Grid, ended_steps, grid_of, open_step, step_end
 from hearthflow.operators.windows.queues import Pool, Queues, expire, push, queue_figure
 from hearthflow.operators.windows.window import Window
 
@@ -55,18 +55,12 @@ class SlidingWindow(Window):
         self._origins = np.zeros(0, np.uint8)
 
     def closed(self, readings: Batch, places: Array, ctx: Context) -> Iterator[Placed]:
-        while True:
-            output, consumed = self._advance(readings, ctx.clock, ctx)
-            yield output, output.time
-            if consumed == len(readings) and self._step[_END] > ctx.clock:
-                return
-            readings = readings.take(slice(consumed, None))
+        return ((piece, piece.time) for piece in ended_steps(self._advance, readings, ctx))
 
     def close(self, ctx: Context) -> Batch:
-        end = int(self._step[_END])
-        return EMPTY if end == NEVER else self._advance(EMPTY, end, ctx)[0]
+        return open_step(self._advance, self._step[_END], ctx)
 
-    def _advance(self, readings: Batch, clock: int, ctx: Context) -> tuple[Batch, int]:
+    def _advance(self, readings: Batch, clock: int, ctx: Context) -> tuple[Batch, int, int]:
         sensors = len(ctx.home.sensors)
         self._members, self._origins = grown(self._members, sensors), grown(self._origins, sensors)
         consumed, columns = _slide(
@@ -78,7 +72,7 @@ class SlidingWindow(Window):
             (self._step, self._members, self._origins),
             self._queues.with_room(sensors, len(readings)),
         )
-        return figures(*columns), consumed
+        return figures(*columns), consumed, self._step[_END]
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 
 from hearthflow.arrays import Array, grown
 from hearthflow.compiled import inlined, kernel
-from hearthflow.engine.batch import BATCH_ROWS, EMPTY, Batch
+from hearthflow.engine.batch import BATCH_ROWS, Batch
 from hearthflow.engine.context import Context
 from hearthflow.engine.state import Stateful
 from hearthflow.engine.times import BEFORE_ALL, NEVER, micros
@@ -15,7 +15,7 @@ from hearthflow.operators.cleaning.filling import refuse_endless_gaps
 from hearthflow.operators.cleaning.merging import figures
 from hearthflow.operators.cleaning.origins import least_telling
 from hearthflow.operators.windows.figures import HOWS, TIME_MEAN, combined, figure
-from hearthflow.operators.windows.grid import Grid, grid_of, step_end, step_start
+from hearthflow.operators.windows.grid import Grid, ended_steps, grid_of, open_step, step_end, step_start
 
 _START, _END, _LISTED = range(3)
 _TOTALS = np.dtype(
@@ -39,20 +39,14 @@ class Steps(Stateful):
         self._members = np.zeros(0, np.int32)  # The sensors that the open step emits, by first appearance.
 
     def closed(self, batch: Batch, ctx: Context) -> Iterator[Batch]:
-        """Take in some readings, and yield the figures of the steps that end by the clock."""
+        """Take in some readings, and give the figures of the steps that end by the clock."""
         if self._fill:
             refuse_endless_gaps(int(self._step[_END]), batch.time, micros(self._every), ctx)
-        while True:
-            output, consumed = self._advance(batch, ctx.clock, ctx)
-            yield output
-            if consumed == len(batch) and self._step[_END] > ctx.clock:
-                return
-            batch = batch.take(slice(consumed, None))
+        return ended_steps(self._advance, batch, ctx)
 
     def close(self, ctx: Context) -> Batch:
         """The figures of the open step."""
-        end = int(self._step[_END])
-        return EMPTY if end == NEVER else self._advance(EMPTY, end, ctx)[0]
+        return open_step(self._advance, self._step[_END], ctx)
 
     def keep_only(self, wanted: Array) -> None:
         """Forget the sensors that a mask does not mark."""
@@ -63,7 +57,7 @@ class Steps(Stateful):
             self._step[_LISTED] = count = stays.sum()
             members[:count] = members[stays]
 
-    def _advance(self, batch: Batch, clock: int, ctx: Context) -> tuple[Batch, int]:
+    def _advance(self, batch: Batch, clock: int, ctx: Context) -> tuple[Batch, int, int]:
         sensors = len(ctx.home.sensors)
         self._totals, self._members = grown(self._totals, sensors), grown(self._members, sensors + 1)
         consumed, columns = _advance(
@@ -77,7 +71,7 @@ class Steps(Stateful):
             self._members,
             sensors + (BATCH_ROWS if self._fill else len(batch)),
         )
-        return figures(*columns), consumed
+        return figures(*columns), consumed, self._step[_END]
 
 
 @inlined
