@@ -1,0 +1,116 @@
+"""What the operators that give a figure for each reading have in common."""
+
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from hearthflow.arrays import Array, sealed
+from hearthflow.compiled import kernel
+from hearthflow.engine.batch import Batch
+from hearthflow.engine.context import Context
+from hearthflow.engine.messages import NUMBER, UNAVAILABLE
+from hearthflow.engine.sensors import Sensors
+from hearthflow.operators.deriving import Deriving
+from hearthflow.operators.inserting import Extras, inserted
+
+
+class Readings:
+    """Some rows of a batch. A column is gathered only when it is asked for. `sensors` is above every sensor's code."""
+
+    def __init__(self, batch: Batch, rows: Array, sensors: int) -> None:
+        self.batch, self.rows, self.sensors = batch, rows, sensors
+
+    @cached_property
+    def time(self) -> Array:
+        return self.batch.time.take(self.rows)
+
+    @cached_property
+    def sensor(self) -> Array:
+        return self.batch.sensor.take(self.rows)
+
+    @cached_property
+    def value(self) -> Array:
+        return self.batch.value.take(self.rows)
+
+
+class Transform(Deriving):
+    """An operator that gives a figure for each reading of the chosen sensors, by default the numeric ones.
+
+    With an empty `suffix` the figure replaces the reading. Otherwise it follows it, as `SENSOR/suffix`.
+    A subclass writes `figures`, which never sees an unavailable reading: that stays unavailable.
+    """
+
+    SUFFIX: ClassVar[str] = ""
+    READS_WORDS: ClassVar[bool] = False  # Whether `figures` gets the messages without a number after all.
+
+    suffix: str | None = None
+
+    def figures(self, readings: Readings, ctx: Context) -> Array:
+        """A number for each reading. One that is not finite comes out as unavailable."""
+        raise NotImplementedError
+
+    def default_suffix(self) -> str:
+        return self.SUFFIX
+
+    def by_default(self, sensors: Sensors, code: int) -> bool:
+        return sensors.is_numeric(code)
+
+    def derived_name(self, name: str) -> str:
+        return f"{name}/{self._suffix}"
+
+    def setup(self) -> None:
+        super().setup()
+        self._suffix = self.default_suffix() if self.suffix is None else self.suffix
+
+    def on_batch(self, batch: Batch, ctx: Context) -> Batch:
+        if not len(batch):
+            return batch
+        with np.errstate(all="ignore"):  # What is not finite becomes unavailable.
+            return self._with_figures_added(batch, ctx) if self._suffix else self._with_figures_in_place(batch, ctx)
+
+    def _with_figures_in_place(self, batch: Batch, ctx: Context) -> Batch:
+        readings = self._readings(batch, ctx, self.READS_WORDS)
+        if not len(readings.rows):
+            return batch
+        value, message = batch.value.copy(), batch.message.copy()
+        _overwrite(value, message, readings.rows, self.figures(readings, ctx))
+        return batch.replace(value=sealed(value), message=sealed(message))
+
+    def _with_figures_added(self, batch: Batch, ctx: Context) -> Batch:
+        events = self._readings(batch, ctx, True)
+        if not len(events.rows):
+            return batch
+        missing = np.isnan(events.value)
+        if self.READS_WORDS or not missing.any():
+            figures = self.figures(events, ctx)
+        else:
+            figures = np.full(len(missing), np.nan)
+            figures[~missing] = self.figures(Readings(batch, events.rows[~missing], events.sensors), ctx)
+        sensor, origin = self.targets(batch, ctx).take(events.rows), batch.origin.take(events.rows)
+        return inserted(batch, Extras(events.rows + 1, events.time, sensor, figures, origin))
+
+    def _readings(self, batch: Batch, ctx: Context, also_missing: bool) -> Readings:
+        rows = _chosen_rows(batch.sensor, batch.value, self.chosen(ctx), also_missing)
+        return Readings(batch, rows, len(ctx.home.sensors))
+
+
+@kernel
+def _chosen_rows(sensor: Array, value: Array, chosen: Array, also_missing: bool) -> Array:
+    rows, count = np.empty(len(sensor), np.intp), 0
+    for row in range(len(sensor)):
+        rows[np.uint32(count)] = row
+        count += chosen[np.uint32(sensor[row])] & (also_missing | (value[row] == value[row]))
+    return rows[:count]
+
+
+@kernel
+def _overwrite(value: Array, message: Array, rows: Array, figures: Array) -> None:
+    """A reading that stays as it was keeps its word."""
+    for index in range(len(rows)):
+        row, figure = np.uint32(rows[index]), figures[index]
+        if np.isfinite(figure):
+            message[row] = message[row] if figure == value[row] else NUMBER
+            value[row] = figure
+        elif value[row] == value[row]:
+            value[row], message[row] = np.nan, UNAVAILABLE
