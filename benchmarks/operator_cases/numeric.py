@@ -157,7 +157,7 @@ def among_events(frame, steps, **features):
 
 def clock(frame):
     steps = steps_of(frame, "1min")
-    weekday = steps.weekday
+    weekday = steps.day_of_week
     return among_events(frame, steps, hour=steps.hour + steps.minute / 60, weekday=weekday, weekend=weekday >= 5)
 
 

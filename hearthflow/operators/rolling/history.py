@@ -5,16 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from hearthflow.arrays import Array, grown
-from hearthflow.compiled import inlined, kernel
+from hearthflow.compiled import kernel
 from hearthflow.engine.state import Stateful
 from hearthflow.operators.rolling.window import Extent
 from hearthflow.operators.transform import Readings
 
 # A sensor owns the pool's rows from `start` up to `stop`, and its window is those from `first` up to `end`.
-_SEGMENT = np.dtype([(name, "i8") for name in ("start", "stop", "first", "end", "incoming", "moves")])
+# Its readings have moved by `shift` rows in all, so a row less that is a number that a reading keeps.
+_SEGMENT = np.dtype([(name, "i8") for name in ("start", "stop", "first", "end", "incoming", "shift")])
 _SPARE_ROWS = 4
 _FULL = -1
-_Pool = tuple[Array, Array, Array]
+_Pool = tuple[Array, Array, Array, Array]
 
 
 class Windows(NamedTuple):
@@ -34,47 +35,57 @@ class History(Stateful):
 
     A segment works like a ring buffer, except that it does not wrap: at its end the window is moved back to the
     start, or to a larger segment. That costs a constant time for each reading, and leaves every window a plain range.
+    Each table of `heaps` has room for a pair of numbers for each reading, at either end of the segment, and those
+    keep their distance from that end.
     """
 
-    def __init__(self, extent: Extent, notes: int) -> None:
+    def __init__(self, extent: Extent, notes: int, heaps: int = 0) -> None:
         self._extent = extent[:]
         self._used = 0
         self.segments = np.zeros(0, _SEGMENT)
-        self.times, self.values, self.notes = _new_pool(0, notes)
+        self.times, self.values, self.notes, self.heaps = _new_pool(0, notes, heaps)
 
     def add(self, readings: Readings, values: Array) -> Windows:
         """Append the values. The windows stay valid until the next call."""
         self.segments = grown(self.segments, readings.sensors)
-        self._used = _make_room(readings.sensor, self.segments, (self.times, self.values, self.notes), self._used)
+        self._used = _make_room(readings.sensor, self.segments, self._pool, self._used)
         if self._used == _FULL:
             self._move_to_new_pool()
         bounds = np.empty((3, len(values)), np.int64)
         _append(readings.time, readings.sensor, values, self._extent, self.segments, self.times, self.values, bounds)
         return Windows(readings.sensor, *bounds)
 
+    @property
+    def _pool(self) -> _Pool:
+        return self.times, self.values, self.notes, self.heaps
+
     def _move_to_new_pool(self) -> None:
         """Every segment is cut to what it needs now, so the pool can also shrink."""
         needed = self.segments["end"] - self.segments["first"] + self.segments["incoming"]
         sizes = (2 * needed + _SPARE_ROWS) * (needed > 0)
         self._used = int(sizes.sum())
-        pool = _new_pool(self._used * 3 // 2, self.notes.shape[1])
-        _move_all(self.segments, sizes, (self.times, self.values, self.notes), pool)
-        self.times, self.values, self.notes = pool
+        pool = _new_pool(self._used * 3 // 2, self.notes.shape[1], len(self.heaps))
+        _move_all(self.segments, sizes, self._pool, pool)
+        self.times, self.values, self.notes, self.heaps = pool
 
 
-def _new_pool(rows: int, notes: int) -> _Pool:
-    return np.zeros(rows, np.int64), np.zeros(rows), np.zeros((rows, notes))
+def _new_pool(rows: int, notes: int, heaps: int) -> _Pool:
+    return np.zeros(rows, np.int64), np.zeros(rows), np.zeros((rows, notes)), np.zeros((heaps, rows, 2))
 
 
-@inlined
+@kernel
 def _move(own: np.void, start: int, size: int, old: _Pool, new: _Pool) -> None:
     first, held = own["first"], own["end"] - own["first"]
     for step in range(held):
         new[0][start + step], new[1][start + step] = old[0][first + step], old[1][first + step]
         for column in range(old[2].shape[1]):
             new[2][start + step, column] = old[2][first + step, column]
+        for table in range(len(old[3])):
+            for side in range(2):
+                new[3][table, start + step, side] = old[3][table, own["start"] + step, side]
+                new[3][table, start + size - 1 - step, side] = old[3][table, own["stop"] - 1 - step, side]
     own["start"], own["stop"], own["first"], own["end"] = start, start + size, start, start + held
-    own["moves"] += 1
+    own["shift"] += start - first
 
 
 @kernel

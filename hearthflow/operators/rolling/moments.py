@@ -15,6 +15,7 @@ from hearthflow.operators.transform import Readings
 _SPLIT = np.dtype([("older", "i8"), ("time", "i8"), ("value", "f8")])
 # A power that the lower ones explain but for this share is lost in rounding, and is left out of a fit.
 _LEAST_PIVOT = 1e-10
+_Terms = tuple[int, ...]
 
 
 class Sums(NamedTuple):
@@ -34,7 +35,8 @@ class Moments(Stateful):
     """
 
     def __init__(self, extent: Extent, degree: int = 0) -> None:
-        self._degree = degree
+        # The length of a tuple is known to the compiler, which can then unroll the loops over powers.
+        self._terms = (0,) * (degree + 1)
         self._history = History(extent, notes=3 * degree + 3)
         self._splits = np.zeros(0, _SPLIT)
         self._newer = np.zeros((0, 3 * degree + 3))
@@ -52,14 +54,14 @@ class Moments(Stateful):
 
     def fitted(self, readings: Readings, derivative: int) -> Array:
         """The least-squares polynomial, or a derivative of it by seconds, at each reading's time."""
-        return _fitted(self._add(readings), self._degree, derivative)
+        return _fitted(self._add(readings), self._terms, derivative)
 
     def _add(self, readings: Readings) -> Sums:
         history, rows = self._history, len(readings.rows)
         self._splits, self._newer = grown(self._splits, readings.sensors), grown(self._newer, readings.sensors)
         windows = history.add(readings, readings.value)
         sums = Sums(np.empty((rows, self._newer.shape[1])), np.empty(rows), np.empty(rows))
-        _sum(windows, history.times, history.values, history.notes, self._splits, self._newer, self._degree, sums)
+        _sum(windows, history.times, history.values, history.notes, self._splits, self._newer, self._terms, sums)
         return sums
 
 
@@ -76,9 +78,9 @@ def _accumulate(sums: Array, code: int, x: float, y: float, degree: int) -> None
 
 @kernel
 def _sum(
-    windows: Windows, times: Array, values: Array, notes: Array, splits: Array, newer: Array, degree: int, sums: Sums
+    windows: Windows, times: Array, values: Array, notes: Array, splits: Array, newer: Array, terms: _Terms, sums: Sums
 ) -> None:
-    powers, width = sums.powers, notes.shape[1]
+    powers, width, degree = sums.powers, 3 * len(terms), len(terms) - 1
     for row in range(len(windows.sensor)):
         code, first, last = windows.sensor[row], windows.first[row], windows.last[row]
         own = splits[code]
@@ -123,12 +125,13 @@ def _solve(powers: Array, row: int, degree: int, system: Array) -> int:
 
 
 @kernel
-def _fitted(sums: Sums, degree: int, derivative: int) -> Array:
+def _fitted(sums: Sums, terms: _Terms, derivative: int) -> Array:
+    degree = len(terms) - 1
     fitted, system = np.empty(len(sums.x)), np.empty((degree + 1, degree + 2))
     for row in range(len(fitted)):
-        terms = _solve(sums.powers, row, degree, system)
-        total = 0.0 if terms > derivative else np.nan
-        for exponent in range(terms - 1, derivative - 1, -1):
+        usable = _solve(sums.powers, row, degree, system)
+        total = 0.0 if usable > derivative else np.nan
+        for exponent in range(usable - 1, derivative - 1, -1):
             coefficient = system[exponent, degree + 1]
             for step in range(derivative):
                 coefficient *= exponent - step

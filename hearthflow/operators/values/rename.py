@@ -43,6 +43,10 @@ class Rename(Deriving):
         super().setup()
         if not self.names and self.pattern is None:
             raise SettingError("give names, a table of old names to new ones, or a pattern to replace.")
+        try:
+            re.sub(self.pattern or "", self.replacement, "")
+        except (re.error, IndexError) as error:
+            raise SettingError(f"the replacement {self.replacement!r} does not fit the pattern: {error}.") from None
 
     def on_batch(self, batch: Batch, ctx: Context) -> Batch:
         return batch.replace(sensor=sealed(self.targets(batch, ctx))) if len(batch) else batch
