@@ -77,9 +77,10 @@ def _new_pool(rows: int, notes: int, heaps: int) -> _Pool:
 def _move(own: np.void, start: int, size: int, old: _Pool, new: _Pool) -> None:
     first, held = own["first"], own["end"] - own["first"]
     for step in range(held):
-        new[0][start + step], new[1][start + step] = old[0][first + step], old[1][first + step]
+        source, target = np.uint64(first + step), np.uint64(start + step)
+        new[0][target], new[1][target] = old[0][source], old[1][source]
         for column in range(old[2].shape[1]):
-            new[2][start + step, column] = old[2][first + step, column]
+            new[2][target, column] = old[2][source, column]
         for table in range(len(old[3])):
             for side in range(2):
                 new[3][table, start + step, side] = old[3][table, own["start"] + step, side]
@@ -100,9 +101,9 @@ def _move_all(segments: Array, sizes: Array, old: _Pool, new: _Pool) -> None:
 def _make_room(sensor: Array, segments: Array, pool: _Pool, used: int) -> int:
     """Return the number of rows that are then handed out, or _FULL."""
     for row in range(len(sensor)):
-        segments[sensor[row]]["incoming"] += 1
+        segments[np.uint32(sensor[row])]["incoming"] += 1
     for row in range(len(sensor)):
-        own = segments[sensor[row]]
+        own = segments[np.uint32(sensor[row])]
         if own["end"] + own["incoming"] <= own["stop"]:
             continue
         needed, start, size = own["end"] - own["first"] + own["incoming"], own["start"], own["stop"] - own["start"]
@@ -128,11 +129,11 @@ def _append(
 ) -> None:
     micros, readings = extent
     for row in range(len(sensor)):
-        own = segments[sensor[row]]
+        own = segments[np.uint32(sensor[row])]
         gone, last = own["first"], own["end"]
-        times[last], values[last] = time[row], value[row]
+        times[np.uint64(last)], values[np.uint64(last)] = time[row], value[row]
         first = max(gone, last + 1 - readings)
-        while time[row] - times[first] >= micros:
+        while time[row] - times[np.uint64(first)] >= micros:
             first += 1
         own["first"], own["end"], own["incoming"] = first, last + 1, 0
         bounds[0, row], bounds[1, row], bounds[2, row] = gone, first, last

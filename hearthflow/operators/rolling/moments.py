@@ -1,5 +1,6 @@
 """Sums of powers over a window, and the mean, the spread and the polynomial that follow from them."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -54,7 +55,8 @@ class Moments(Stateful):
 
     def fitted(self, readings: Readings, derivative: int) -> Array:
         """The least-squares polynomial, or a derivative of it by seconds, at each reading's time."""
-        return _fitted(self._add(readings), self._terms, derivative)
+        factors = np.array([math.perm(exponent, derivative) for exponent in range(len(self._terms))], np.float64)
+        return _fitted(self._add(readings), self._terms, factors, derivative)
 
     def _add(self, readings: Readings) -> Sums:
         history, rows = self._history, len(readings.rows)
@@ -66,14 +68,15 @@ class Moments(Stateful):
 
 
 @inlined
-def _accumulate(sums: Array, code: int, x: float, y: float, degree: int) -> None:
-    power = 1.0
+def _accumulate(sums: Array, target: int, source: int, x: float, y: float, degree: int) -> None:
+    """Make one row of sums another plus a reading."""
+    new, old, power = np.uint64(target), np.uint64(source), 1.0
     for exponent in range(2 * degree + 1):
-        sums[code, exponent] += power
+        sums[new, exponent] = sums[old, exponent] + power
         if exponent <= degree:
-            sums[code, 2 * degree + 1 + exponent] += y * power
+            sums[new, 2 * degree + 1 + exponent] = sums[old, 2 * degree + 1 + exponent] + y * power
         power *= x
-    sums[code, 3 * degree + 2] += y * y
+    sums[new, 3 * degree + 2] = sums[old, 3 * degree + 2] + y * y
 
 
 @kernel
@@ -82,59 +85,56 @@ def _sum(
 ) -> None:
     powers, width, degree = sums.powers, 3 * len(terms), len(terms) - 1
     for row in range(len(windows.sensor)):
-        code, first, last = windows.sensor[row], windows.first[row], windows.last[row]
-        own = splits[code]
+        code, first, last = int(windows.sensor[row]), windows.first[row], windows.last[row]
+        own, time, value = splits[np.uint64(code)], times[np.uint64(last)], values[np.uint64(last)]
         own["older"] -= first - windows.gone[row]
-        splitting = own["older"] <= 0
-        if splitting:
-            own["older"], own["time"], own["value"] = last + 1 - first, times[last], values[last]
-            for entry in range(last, first - 1, -1):
-                for column in range(width):
-                    notes[entry, column] = notes[entry + 1, column] if entry < last else 0.0
-                _accumulate(notes, entry, (times[entry] - times[last]) / SECOND, values[entry] - values[last], degree)
+        if own["older"] > 0:
+            x = (time - own["time"]) / SECOND
+            _accumulate(newer, code, code, x, value - own["value"], degree)
+        else:
+            x, own["older"], own["time"], own["value"] = 0.0, last + 1 - first, time, value
             for column in range(width):
-                newer[code, column] = 0.0
-        sums.x[row], sums.base[row] = (times[last] - own["time"]) / SECOND, own["value"]
-        if not splitting:
-            _accumulate(newer, code, sums.x[row], values[last] - own["value"], degree)
+                notes[last, column], newer[code, column] = column == 0, 0.0
+            for entry in range(last - 1, first - 1, -1):
+                _accumulate(notes, entry, entry + 1, (times[entry] - time) / SECOND, values[entry] - value, degree)
+        sums.x[row], sums.base[row] = x, own["value"]
         for column in range(width):
-            powers[row, column] = notes[first, column] + newer[code, column]
+            powers[row, column] = notes[np.uint64(first), column] + newer[np.uint64(code), column]
 
 
 @inlined
 def _solve(powers: Array, row: int, degree: int, system: Array) -> int:
-    """Solve the normal equations, leaving the coefficients in the last column. Return how many the times allow."""
-    terms, right = degree + 1, degree + 1
+    """Solve the normal equations, leaving the coefficients in the last column. Return how many the times allow.
+
+    The others come out as 0. Every loop has fixed bounds, so that the compiler leaves none.
+    """
+    terms, usable = degree + 1, 0
     for line in range(terms):
-        for column in range(line, terms):
+        for column in range(terms):
             system[line, column] = powers[row, line + column]
-        system[line, right] = powers[row, 2 * degree + 1 + line]
-    for pivot in range(degree + 1):
-        if not system[pivot, pivot] > _LEAST_PIVOT * powers[row, 2 * pivot]:
-            terms = pivot
-            break
-        for line in range(pivot + 1, degree + 1):
-            factor = system[pivot, line] / system[pivot, pivot]
-            for column in range(line, right + 1):
-                system[line, column] -= factor * system[pivot, column]
-    for line in range(terms - 1, -1, -1):
-        for column in range(line + 1, terms):
-            system[line, right] -= system[line, column] * system[column, right]
-        system[line, right] /= system[line, line]
-    return terms
+        system[line, terms] = powers[row, 2 * degree + 1 + line]
+    for pivot in range(terms):
+        usable += (usable == pivot) & (system[pivot, pivot] > _LEAST_PIVOT * powers[row, 2 * pivot])
+        inverse = (usable > pivot) / (system[pivot, pivot] if usable > pivot else 1.0)
+        for column in range(terms + 1):
+            if column > pivot:
+                system[pivot, column] *= inverse
+                for line in range(terms):
+                    if line != pivot:
+                        system[line, column] -= system[line, pivot] * system[pivot, column]
+    return usable
 
 
 @kernel
-def _fitted(sums: Sums, terms: _Terms, derivative: int) -> Array:
+def _fitted(sums: Sums, terms: _Terms, factors: Array, derivative: int) -> Array:
+    """`factors` are what differentiating multiplies each coefficient by."""
     degree = len(terms) - 1
     fitted, system = np.empty(len(sums.x)), np.empty((degree + 1, degree + 2))
     for row in range(len(fitted)):
         usable = _solve(sums.powers, row, degree, system)
-        total = 0.0 if usable > derivative else np.nan
-        for exponent in range(usable - 1, derivative - 1, -1):
-            coefficient = system[exponent, degree + 1]
-            for step in range(derivative):
-                coefficient *= exponent - step
-            total = total * sums.x[row] + coefficient
-        fitted[row] = total if derivative else total + sums.base[row]
+        total, power = 0.0, 1.0
+        for exponent in range(degree + 1):
+            total += factors[exponent] * system[exponent, degree + 1] * power
+            power *= sums.x[row] if exponent >= derivative else 1.0
+        fitted[row] = (total if derivative else total + sums.base[row]) if usable > derivative else np.nan
     return fitted

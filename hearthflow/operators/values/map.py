@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BeforeValidator, FiniteFloat
 
 from hearthflow.arrays import Array, grown
+from hearthflow.compiled import kernel
 from hearthflow.engine.context import Context
 from hearthflow.engine.messages import NUMBER, Messages, meaning, number_in
 from hearthflow.engine.sensors import Sensors
@@ -66,9 +67,7 @@ class Map(Transform):
     def figures(self, readings: Readings, ctx: Context) -> Array:
         values = readings.value
         if self._numbers.size:
-            keys, listed = self._numbers
-            nearest = keys[:-1].searchsorted(values)
-            values = np.where(keys.take(nearest) == values, listed.take(nearest), values)
+            values = _looked_up(values, *self._numbers)
         if self._words:
             listed = self._values_of(ctx.home.messages).take(readings.batch.message.take(readings.rows))
             values = np.where(listed == _UNLISTED, values, listed)
@@ -93,3 +92,15 @@ def _applied(function: Callable[[Array], Any], values: Array) -> Array:
             raise SettingError(f"function must return a number for each of the {len(given)} that it is given.")
         values[known] = results
     return values
+
+
+@kernel
+def _looked_up(values: Array, keys: Array, listed: Array) -> Array:
+    found = np.empty(len(values))
+    for row in range(len(values)):
+        value, place, span = values[row], 0, len(keys)
+        while span > 1:  # A binary search with no branch on the value.
+            place += (span >> 1) * (keys[np.uint64(place + (span >> 1))] <= value)
+            span -= span >> 1
+        found[row] = listed[np.uint64(place)] if keys[np.uint64(place)] == value else value
+    return found
