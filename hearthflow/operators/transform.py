@@ -91,12 +91,12 @@ class Transform(Deriving):
         return inserted(batch, Extras(events.rows + 1, events.time, sensor, figures, origin))
 
     def _readings(self, batch: Batch, ctx: Context, also_missing: bool) -> Readings:
-        rows = _chosen_rows(batch.sensor, batch.value, self.chosen(ctx), also_missing)
+        rows = chosen_rows(batch.sensor, batch.value, self.chosen(ctx), also_missing)
         return Readings(batch, rows, len(ctx.home.sensors))
 
 
 @kernel
-def _chosen_rows(sensor: Array, value: Array, chosen: Array, also_missing: bool) -> Array:
+def chosen_rows(sensor: Array, value: Array, chosen: Array, also_missing: bool) -> Array:
     rows, count = np.empty(len(sensor), np.intp), 0
     for row in range(len(sensor)):
         rows[np.uint32(count)] = row

@@ -17,7 +17,7 @@ from hearthflow.engine.parameters import PositiveDuration
 from hearthflow.engine.sensors import IS_TWO_STATE, Sensors
 from hearthflow.engine.times import micros
 from hearthflow.operators.deriving import Deriving
-from hearthflow.operators.features.steps import Steps
+from hearthflow.operators.features.ticker import Ticker
 from hearthflow.operators.inserting import Extras, inserted
 
 Of = Literal["change", "off", "on"]
@@ -40,7 +40,7 @@ class _Activity(Deriving):
 
     def setup(self) -> None:
         super().setup()
-        self._steps = Steps(self.every) if self.every else None
+        self._ticker = Ticker(self.every) if self.every else None
         self._states, self._tallies = np.zeros(0, np.uint8), np.zeros(0, _TALLY)
         self._members, self._listed = np.zeros(0, np.int32), 0  # The sensors heard from, by first appearance.
 
@@ -53,7 +53,7 @@ class _Activity(Deriving):
             return
         chosen = self.chosen(ctx)
         most_members = int(np.count_nonzero(chosen))
-        for events, steps in self._steps.cut(batch, ctx, most_members) if self._steps else [(batch, _NO_STEPS)]:
+        for events, steps in self._ticker.cut(batch, ctx, most_members) if self._ticker else [(batch, _NO_STEPS)]:
             room = len(events) + len(steps) * most_members
             yield inserted(events, self._figures(events, steps, chosen, room, ctx)) if room else events
 

@@ -10,7 +10,7 @@ from hearthflow.arrays import Array
 from hearthflow.engine.home import Home
 from hearthflow.engine.parameters import PositiveDuration
 from hearthflow.engine.times import DAY, FIRST_MONDAY, HOUR, WEEK
-from hearthflow.operators.features.steps import Some, Stepped
+from hearthflow.operators.features.ticker import Some, Stepped
 
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 ClockFeature = Literal["hour", "weekday", "weekend", "hour_sin", "hour_cos", "week_sin", "week_cos"]

@@ -12,7 +12,7 @@ from hearthflow.engine.home import Home
 from hearthflow.engine.parameters import PositiveDuration
 from hearthflow.engine.times import DAY, HOUR
 from hearthflow.errors import SettingError
-from hearthflow.operators.features.steps import Some, Stepped
+from hearthflow.operators.features.ticker import Some, Stepped
 
 _NOON_2000 = 10_957 * DAY + 12 * HOUR
 Latitude = Annotated[float, Field(ge=-90, le=90)]

@@ -1,12 +1,9 @@
 """The operator `select`."""
 
-import numpy as np
-
-from hearthflow.arrays import Array
-from hearthflow.compiled import kernel
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.context import Context
 from hearthflow.operators.selection import Selective
+from hearthflow.operators.transform import chosen_rows
 
 
 class Select(Selective):
@@ -24,14 +21,5 @@ class Select(Selective):
     def on_batch(self, batch: Batch, ctx: Context) -> Batch:
         if not len(batch):
             return batch
-        rows = _kept_rows(batch.sensor, self.chosen(ctx), self.drop)
+        rows = chosen_rows(batch.sensor, batch.value, self.chosen(ctx) != self.drop, True)
         return batch if len(rows) == len(batch) else batch.take(rows)
-
-
-@kernel
-def _kept_rows(sensor: Array, chosen: Array, drop: bool) -> Array:
-    rows, count = np.empty(len(sensor), np.intp), 0
-    for row in range(len(sensor)):
-        rows[np.uint32(count)] = row
-        count += chosen[np.uint32(sensor[row])] != drop
-    return rows[:count]

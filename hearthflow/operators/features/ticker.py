@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Annotated, Any, ClassVar, TypeVar
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
 from hearthflow.arrays import Array
 from hearthflow.compiled import kernel
@@ -18,18 +18,19 @@ from hearthflow.engine.state import Stateful
 from hearthflow.engine.times import NEVER, micros
 from hearthflow.errors import LogError
 from hearthflow.operators.inserting import Extras, inserted
+from hearthflow.operators.selection import _ONE_OR_MANY
 from hearthflow.operators.windows.resample import MAX_FILLED_WINDOWS, Grid, _window_end
 
 _Word = TypeVar("_Word")
 Some = Annotated[
     list[_Word],
     Field(min_length=1),
-    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+    _ONE_OR_MANY,
     AfterValidator(lambda words: list(dict.fromkeys(words))),
 ]
 
 
-class Steps(Stateful):
+class Ticker(Stateful):
     """The time of the first event, and from then on each multiple of `every` on the local clock.
 
     Like a timer, a step comes before any event of the same time.
@@ -90,10 +91,10 @@ class Stepped(Operator):
         raise NotImplementedError
 
     def setup(self) -> None:
-        self._steps = Steps(self.every)
+        self._ticker = Ticker(self.every)
 
     def on_batch(self, batch: Batch, ctx: Context) -> Iterator[Batch]:
-        for events, steps in self._steps.cut(batch, ctx, len(self.features)):
+        for events, steps in self._ticker.cut(batch, ctx, len(self.features)):
             yield inserted(events, self._extras(events, steps, ctx.home)) if len(steps) else events
 
     def _extras(self, events: Batch, steps: Array, home: Home) -> Extras:
