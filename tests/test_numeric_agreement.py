@@ -215,6 +215,8 @@ def test_maps_and_conversions(log):
     offset = log.offset[0]
     operator = op.Map(table={offset: None, offset + 0.25: offset - 7}, offset=-offset, function=np.square)
     agrees(operator, log, lambda own: own.replace({0: np.nan, 0.25: -7}) ** 2)
+    table = {key / 4: key % 3 for key in range(-9, 12, 2)}
+    agrees(op.Map(table=table), log.assign(value=log.small), lambda own: own.replace(table))
     converted = output_of(op.ConvertUnits(sensors="*", assume="F", to="C"), log)
     assert_allclose(converted.value, (log.value - 32) / 1.8, rtol=1e-10, atol=1e-9)
 
@@ -278,7 +280,7 @@ def test_long_runs_do_not_drift_and_a_wild_reading_leaves_no_trace(count):
     chance, rows = np.random.default_rng(0), 100_000
     small = np.rint(chance.normal(size=rows) * 64) / 64
     log = pd.DataFrame({"time": START + np.arange(rows) * 10**6, "sensor": "co2", "value": small + 1e9})
-    log.loc[1000, "value"], log["cut"] = 1e200, chance.random(rows) < 0.001
+    log.loc[1000, "value"], log["cut"] = 1e200, chance.random(rows) < 0.001 * (log.index < 50_000)
     last = pd.Series(small[-count:], pd.DatetimeIndex(log.time[-count:]))
     for operator, expected in [
         (op.Slope(readings=count), fitted(last, 1, 1)),

@@ -21,6 +21,11 @@ class Readings:
     def __init__(self, batch: Batch, rows: Array, sensors: int) -> None:
         self.batch, self.rows, self.sensors = batch, rows, sensors
 
+    def pieces(self, most: int) -> list["Readings"]:
+        """At least one, of no more than `most` rows each."""
+        starts = range(0, len(self.rows) or 1, most)
+        return [Readings(self.batch, self.rows[start : start + most], self.sensors) for start in starts]
+
     @cached_property
     def time(self) -> Array:
         return self.batch.time.take(self.rows)

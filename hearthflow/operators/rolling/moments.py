@@ -16,6 +16,7 @@ from hearthflow.operators.transform import Readings
 _SPLIT = np.dtype([("older", "i8"), ("time", "i8"), ("value", "f8")])
 # A power that the lower ones explain but for this share is lost in rounding, and is left out of a fit.
 _LEAST_PIVOT = 1e-10
+_PIECE_ROWS = 8192  # A fit has many sums, and those of a whole batch would not stay in the cache.
 _Terms = tuple[int, ...]
 
 
@@ -56,7 +57,8 @@ class Moments(Stateful):
     def fitted(self, readings: Readings, derivative: int) -> Array:
         """The least-squares polynomial, or a derivative of it by seconds, at each reading's time."""
         factors = np.array([math.perm(exponent, derivative) for exponent in range(len(self._terms))], np.float64)
-        return _fitted(self._add(readings), self._terms, factors, derivative)
+        fitted = [_fitted(self._add(piece), self._terms, factors, derivative) for piece in readings.pieces(_PIECE_ROWS)]
+        return np.concatenate(fitted)
 
     def _add(self, readings: Readings) -> Sums:
         history, rows = self._history, len(readings.rows)

@@ -16,6 +16,7 @@ from hearthflow.errors import SettingError
 from hearthflow.operators.transform import Readings, Transform
 
 _UNLISTED = math.inf  # No table holds it, and NaN is taken: it stands for unavailable.
+_FEW_KEYS = 8
 
 
 def _read_table(given: Any) -> Any:
@@ -96,7 +97,13 @@ def _applied(function: Callable[[Array], Any], values: Array) -> Array:
 
 @kernel
 def _looked_up(values: Array, keys: Array, listed: Array) -> Array:
-    found = np.empty(len(values))
+    found = values.copy()
+    if len(keys) <= _FEW_KEYS:  # A pass for each key uses SIMD.
+        for place in range(len(keys)):
+            key, value = keys[place], listed[place]
+            for row in range(len(values)):
+                found[row] = value if values[row] == key else found[row]
+        return found
     for row in range(len(values)):
         value, place, span = values[row], 0, len(keys)
         while span > 1:  # A binary search with no branch on the value.
