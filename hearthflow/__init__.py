@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from hearthflow.engine.pipeline import Pipeline as Pipeline
     from hearthflow.engine.reorder import ReorderBuffer as ReorderBuffer
     from hearthflow.errors import HearthflowError as HearthflowError
+    from hearthflow.inspection import inspect as inspect
     from hearthflow.pipelines import load_pipeline as load_pipeline
     from hearthflow.replay.replay import Replay as Replay
     from hearthflow.replay.replay import Result as Result
@@ -34,6 +35,7 @@ _MODULES = {
     "ReorderBuffer": "engine.reorder",
     "Replay": "replay.replay",
     "Result": "replay.replay",
+    "inspect": "inspection",
     "load_pipeline": "pipelines",
 }
 
