@@ -14,6 +14,7 @@ from hearthflow import operators as op
 from hearthflow.errors import StateError
 from hearthflow.testing import check_operator, feed, sample_events
 from hearthflow.testing.feeding import moment
+from typical import typical
 
 
 @dataclass
@@ -61,9 +62,7 @@ def test_class_level_containers_are_not_shared():
 
 
 def test_built_in_state_needs_no_pickle():
-    everything = hf.Branch(
-        *(cls() for cls in op.OPERATORS.values() if cls is not op.OnlineLights), hf.load_pipeline("lights")
-    )
+    everything = hf.Branch(*(typical(name) for name in op.OPERATORS if name != "river"))
     engine = hf.Engine(everything, hf.Home("Europe/Berlin"))
     for time, *rest in sample_events():
         engine.send(moment(time), *rest)

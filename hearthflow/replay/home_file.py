@@ -39,7 +39,7 @@ def apply_home_file(path: Path, home: Home) -> list[str]:
     for room, given in file["rooms"].items():
         if capacity := validated(_Room, given, f"{path}, room {room!r}")["capacity"]:
             home.capacities[room] = capacity
-    sensors = file["sensors"]
+    sensors = {name: given for name, given in file["sensors"].items() if given}  # `inspect` proposes empty ones.
     owners = {name: name for name in sensors}
     for name, given in sensors.items():
         if not name:

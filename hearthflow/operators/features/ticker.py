@@ -13,19 +13,18 @@ from hearthflow.engine.batch import BATCH_ROWS, Batch, Origin
 from hearthflow.engine.context import Context
 from hearthflow.engine.home import Home
 from hearthflow.engine.operator import Operator
-from hearthflow.engine.parameters import PositiveDuration
+from hearthflow.engine.parameters import ONE_OR_MANY, PositiveDuration
 from hearthflow.engine.state import Stateful
 from hearthflow.engine.times import NEVER, micros
-from hearthflow.errors import LogError
+from hearthflow.operators.cleaning.filling import refuse_endless_gaps
 from hearthflow.operators.inserting import Extras, inserted
-from hearthflow.operators.selection import _ONE_OR_MANY
-from hearthflow.operators.windows.resample import MAX_FILLED_WINDOWS, Grid, _window_end
+from hearthflow.operators.windows.grid import Grid, grid_of, step_end
 
 _Word = TypeVar("_Word")
 Some = Annotated[
     list[_Word],
     Field(min_length=1),
-    _ONE_OR_MANY,
+    ONE_OR_MANY,
     AfterValidator(lambda words: list(dict.fromkeys(words))),
 ]
 
@@ -37,16 +36,15 @@ class Ticker(Stateful):
     """
 
     def __init__(self, every: timedelta) -> None:
-        self._every = micros(every)
+        self._every = every
         self._next = NEVER
 
     def cut(self, batch: Batch, ctx: Context, rows_each: int) -> Iterator[tuple[Batch, Array]]:
         """The batch and the steps up to the clock, in pieces whose steps make about a batch of output at most."""
         if self._next == NEVER and len(batch):
             self._next = int(batch.time[0])
-        self._refuse_endless_gaps(batch, ctx)
-        zone, most = ctx.home.zone, max(1, BATCH_ROWS // max(1, rows_each))
-        grid = (self._every, zone.starts, zone.offsets, zone.name is not None)
+        refuse_endless_gaps(self._next, batch.time, micros(self._every), ctx)
+        grid, most = grid_of(self._every, ctx), max(1, BATCH_ROWS // max(1, rows_each))
         while True:
             steps, self._next = _steps(self._next, ctx.clock, grid, most)
             if self._next > ctx.clock:
@@ -56,24 +54,12 @@ class Ticker(Stateful):
             yield batch.take(slice(earlier)), steps
             batch = batch.take(slice(earlier, None))
 
-    def _refuse_endless_gaps(self, batch: Batch, ctx: Context) -> None:
-        if (ctx.clock - self._next) // self._every <= MAX_FILLED_WINDOWS:
-            return
-        times = np.r_[self._next, batch.time, ctx.clock]
-        gaps = np.diff(times)
-        if gaps.max() // self._every > MAX_FILLED_WINDOWS:
-            start, end = (ctx.home.zone.to_datetime(int(times[gaps.argmax() + side])) for side in (0, 1))
-            raise LogError(
-                f"filling the gap from {start} to {end} takes more than {MAX_FILLED_WINDOWS:,} steps, which is "
-                "the limit. If one of those dates is wrong, leave it out with --from or --until"
-            )
-
 
 @kernel
 def _steps(due: int, clock: int, grid: Grid, most: int) -> tuple[Array, int]:
     steps, count = np.empty(most, np.int64), 0
     while due <= clock and count < most:
-        steps[count], due = due, _window_end(due, grid)
+        steps[count], due = due, step_end(due, grid)
         count += 1
     return steps[:count], due
 
