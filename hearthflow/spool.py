@@ -21,7 +21,7 @@ class Spool:
     """Numbered blocks of equally long columns. Write all of them first, then read in any order."""
 
     def __init__(self) -> None:
-        self._blocks: list[list[Array] | list[_Stored]] = []
+        self._blocks: list[list[Array | _Stored]] = []
         self.rows: list[int] = []
         self._bytes = 0
         self._file: IO[bytes] | None = None
@@ -35,27 +35,30 @@ class Spool:
             self._file.close()
 
     def write(self, columns: Sequence[Array]) -> int:
-        """Store a block and return its number."""
-        self._bytes += sum(column.nbytes for column in columns)
-        in_memory = self._bytes <= MEMORY_BUDGET  # Copied, as a view would keep a larger array alive.
-        self._blocks.append([column.copy() for column in columns] if in_memory else self._spill(columns))
+        """Store a block and return its number. A column that is one value, broadcast, takes no room."""
+        self._blocks.append([self._store(column) for column in columns])
         self.rows.append(len(columns[0]))
         return len(self.rows) - 1
 
     def read(self, block: int, start: int = 0, stop: int | None = None) -> list[Array]:
         stop = self.rows[block] if stop is None else stop
         return [
-            self._load(column, start, stop) if isinstance(column, _Stored) else column[start:stop]
+            self._load(column, start, stop) if isinstance(column, _Stored) else np.ascontiguousarray(column[start:stop])
             for column in self._blocks[block]
         ]
 
-    def _spill(self, columns: Sequence[Array]) -> list[_Stored]:
-        stored = []
+    def _store(self, column: Array) -> Array | _Stored:
+        if column.strides == (0,):
+            return column
+        self._bytes += column.nbytes
+        # Copied, as a view would keep a larger array alive.
+        return column.copy() if self._bytes <= MEMORY_BUDGET else self._spill(column)
+
+    def _spill(self, column: Array) -> _Stored:
         try:
             self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
-            for column in columns:
-                stored.append(_Stored(self._file.tell(), column.dtype))
-                self._file.write(column.data)
+            stored = _Stored(self._file.tell(), column.dtype)
+            self._file.write(column.data)
             self._file.flush()
         except OSError as error:
             raise OutputError(

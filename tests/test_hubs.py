@@ -154,6 +154,7 @@ CAPTURES = {
     "%I %t %p": "2026-01-10T19:00:00+0100 {} {}".format,
     "%U %r %t %p": "1768068000.000000000 0 {} {}".format,
     "@Y-@m-@d @H:@M:@S %t %p": "2026-01-10 19:00:00 {} {}".format,
+    "blanks at the end": "2026-01-10 19:00:00 {} {}  ".format,
     "tabs": "[2026-01-10 19:00:00]\t{}\t{}".format,
     "parsed": lambda t, p: json.dumps({"time": 1768068000, "topic": t, "payload": json.loads(p) if p[0] == "{" else p}),
     "a table": lambda t, p: 'time,topic,payload\n2026-01-10 19:00,{},"{}"'.format(t, p.replace('"', '""')),

@@ -69,7 +69,7 @@ def test_a_home_file_corrects_kinds_rooms_units_and_names(write):
         ('[sensors.relay]\nkind = "ligth"', "Did you mean 'light'"),
         ('[sensor.relay]\nkind = "light"', "Did you mean 'sensors'"),
         ('[sensors.switch.tv]\nkind = "device"', "in quotes"),
-        ('[sensors.a]\naliases = ["b"]\n[sensors.b]', "already names"),
+        ('[sensors.a]\naliases = ["b"]\n[sensors.b]\nroom = "hall"', "already names"),
     ],
 )
 def test_a_mistake_in_a_home_file_is_named(write, text, message):

@@ -202,7 +202,9 @@ def test_times_are_read_and_written_back_exactly(write, time, offset):
     assert log.with_name("out.csv").read_text().splitlines()[1] == f"{time.isoformat(timespec='microseconds')},x,1,"
 
 
-@pytest.mark.parametrize("stamp", ["1625137800.25", "1625137800.2499999", "1625137800250", "1625137800250000000"])
+@pytest.mark.parametrize(
+    "stamp", ["1625137800.25", "1625137800.2499999", "1625137800250", "1625137800250000000", '"1,625,137,800.25"']
+)
 def test_epoch_times_are_utc(write, stamp):
     (event,) = read(write(f"timestamp,entity,state\n{stamp},x,1\n")).events()
     assert event.time == datetime(2021, 7, 1, 11, 10, 0, 250_000, UTC)

@@ -208,6 +208,10 @@ def test_line_breaks_in_fields_cross_blocks_and_keep_line_numbers(write):
     assert [bad.line for bad in result.summary.rejected_lines] == [302]
 
 
+def test_row_names_shift_no_column_when_the_last_is_blank(write):
+    assert values(read(write('"date","co2","lux"\n"1","2024-01-01 10:00",600,\n'))) == [("co2", 600)]
+
+
 def test_a_stray_quote_costs_one_line(write):
     result = read(write('time,sensor,value\n2024-01-01 10:00,x,"1\n2024-01-01 10:01,"x",2\n'))
     assert (values(result), result.summary.rejected) == ([("x", 2)], 1)

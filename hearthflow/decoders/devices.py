@@ -37,12 +37,12 @@ class Devices:
 
 def is_offline(payload: Any) -> bool:
     fields = fields_in(payload)
-    return str(payload if fields is None else fields.get("state")).strip().lower() == "offline"
+    return str(payload if fields is None else fields.get("state")).lower() == "offline"
 
 
 def fields_in(payload: Any) -> dict[str, Any] | None:
     """The keys of a payload that is a JSON object."""
-    if type(payload) is str and payload.lstrip().startswith("{"):
+    if type(payload) is str and payload.startswith("{"):
         payload = parse_json(payload)
     return flattened(payload) if type(payload) is dict else None
 

@@ -32,6 +32,7 @@ class MqttDecoder:
             if len(self._handlers) > 10 * MAX_SENSORS:
                 self._handlers.clear()
             self._handlers[topic] = self._route(topic)
+        payload = payload.strip() if type(payload) is str else payload
         # An empty payload deletes a retained message.
         if (handle := self._handlers[topic]) and payload is not None and payload != "":
             handle(payload, out)

@@ -9,7 +9,7 @@ from hearthflow.decoders.readings import Readings, Sender, UndecodableError, par
 _NO_READINGS = ("last_seen", "elapsed", "update", "device", "time", "timestamp", "ts", "unit")
 _OWN_VALUE = ("", "value", "val", "state")
 # `contact` is true when a door is shut.
-_CONTACT = {True: "closed", False: "open", "true": "closed", "false": "open"}
+_CONTACT = {"true": "closed", "1": "closed", "false": "open", "0": "open"}
 
 
 class Zigbee2Mqtt:
@@ -49,7 +49,7 @@ class Zigbee2Mqtt:
                 if sender is None or type(value) is list or (sender.type == "button" and not value):
                     continue
                 out.senders.append(sender)
-                out.messages.append(_CONTACT.get(value, value) if sender.type == "contact" else value)
+                out.messages.append(_CONTACT.get(str(value).lower(), value) if sender.type == "contact" else value)
 
         return handle
 

@@ -105,6 +105,7 @@ def allows_text(name: str, sensor_type: str) -> bool:
     return kind in ("button", "binary") or (kind == "unknown" and guess_room(name) is None)
 
 
+@lru_cache(1 << 14)
 def guess_room(name: str) -> str | None:
     """The room that a name mentions.
 

@@ -27,7 +27,8 @@ class Sent(IntFlag):
     TEXT = 64
 
 
-_NO_VALUE = "unavailable unknown null none undef nan n/a na <na> #n/a inf -inf +inf infinity -infinity - -- ?"
+_NO_VALUE = """unavailable unknown null none undef nan n/a na <na> inf -inf +inf infinity -infinity - -- ?
+#n/a #div/0! #value! #num! #ref!"""
 _STATES = [  # The first spelling of each state is the one that `normalise` keeps.
     ("on true yes detected present occupied", 1.0, Sent.ON_OFF),
     ("off false no clear absent vacant unoccupied", 0.0, Sent.ON_OFF),

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hearthflow.engine.home import Home
 from hearthflow.engine.times import DAY, SECOND
@@ -12,12 +12,15 @@ from hearthflow.inspection.faults import Faults
 from hearthflow.inspection.findings import Gap, Inspection, Light, Sensor, Strays
 from hearthflow.inspection.survey import Survey
 from hearthflow.inspection.timeline import Timeline
-from hearthflow.replay.replay import PathName, Progress, Replay
+from hearthflow.replay.replay import Progress, Replay
 from hearthflow.replay.summary import Summary
+
+if TYPE_CHECKING:
+    from hearthflow.replay.replay import Given
 
 
 def inspect(
-    *logs: PathName | list[PathName], progress: Progress = lambda phase, done, total: None, **settings: Any
+    *logs: "Given | list[Given]", progress: Progress = lambda phase, done, total: None, **settings: Any
 ) -> Inspection:
     """Say what these logs hold. The `settings` are those of `Replay`."""
     result = Replay(*logs, **settings).run(Survey(), keep=False, progress=progress)

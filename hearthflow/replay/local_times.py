@@ -6,7 +6,7 @@ from hearthflow.arrays import Array
 from hearthflow.compiled import kernel
 from hearthflow.engine.times import BEFORE_ALL, HOUR, MINUTE
 from hearthflow.engine.zone import Zone, local_to_utc
-from hearthflow.replay.text.stamps import AS_WRITTEN, SINCE_EPOCH
+from hearthflow.replay.text.stamps import AS_WRITTEN, SINCE_EPOCH, UNREADABLE
 
 
 class LocalTimes:
@@ -22,19 +22,20 @@ class LocalTimes:
         self._previous = BEFORE_ALL, BEFORE_ALL, -1
         self._newest_first: bool | None = None
 
-    def comparable(self, offsets: Array, rows_in_use: Array) -> Array:
-        """Which stamps are of the file's sort: that of most events in its first block."""
-        if self._zone.name is not None or not len(rows_in_use):
-            return np.ones(len(offsets), np.bool_)
-        as_written: Array = offsets == AS_WRITTEN
-        if self.as_written is None:
-            self.as_written = bool(2 * np.count_nonzero(as_written[rows_in_use]) > len(rows_in_use))
-        return as_written if self.as_written else ~as_written
+    def odd_ones(self, offsets: Array) -> Array:
+        """Which stamps are not of the file's sort: that of most in its first block."""
+        if self._zone.name is not None:
+            return np.zeros(0, np.bool_)
+        as_written, absolute = offsets == AS_WRITTEN, (offsets != AS_WRITTEN) & (offsets != UNREADABLE)
+        if self.as_written is None and (as_written.any() or absolute.any()):
+            self.as_written = bool(np.count_nonzero(as_written) > np.count_nonzero(absolute))
+        odd: Array = absolute if self.as_written else as_written
+        return odd
 
     def place(self, times: Array, offsets: Array, senders: Array) -> None:
         """Convert `times` in place, or note their offsets."""
         zone = self._zone
-        if not len(times) or self.as_written:
+        if not len(times):
             return
         if zone.name is not None:
             if self._newest_first is None:

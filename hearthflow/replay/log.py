@@ -21,7 +21,7 @@ from hearthflow.replay.options import ReadOptions
 from hearthflow.replay.parsed import NotALogError, Source
 from hearthflow.replay.reader import Reader
 from hearthflow.replay.rejects import Rejects
-from hearthflow.replay.senders import Senders
+from hearthflow.replay.senders import Description, Senders
 from hearthflow.spool import Spool
 
 if TYPE_CHECKING:
@@ -72,17 +72,18 @@ class Log:
 
     def __iter__(self) -> Iterator[Piece]:
         """The events in time order. What a line says of its sensor reaches the home when the clock reaches it."""
-        sensors, waiting = self._home.sensors, deque(self._senders.descriptions)
-        clock = None
+        sensors, waiting, known = self._home.sensors, deque[Description](), set()
+        for own in self._senders.descriptions:
+            # Nothing has come from a sensor before its first description, so that one need not wait.
+            waiting.append(own) if own.sensor in known else own.apply(sensors)
+            known.add(own.sensor)
         for batch in filter(len, self.merger):
             end = int(batch.time[-1])
             while waiting and waiting[0].time <= end:
-                time, code, *description = waiting.popleft()
-                if time != clock:
-                    cut, clock = batch.time.searchsorted(time), time
-                    yield Piece(batch.take(slice(cut)), time)
-                    batch = batch.take(slice(cut, None))
-                sensors.describe(sensors.names[code], *description)  # type: ignore[arg-type]
+                cut = batch.time.searchsorted(waiting[0].time)
+                yield Piece(batch.take(slice(cut)), waiting[0].time)
+                batch = batch.take(slice(cut, None))
+                waiting.popleft().apply(sensors)
             yield Piece(batch, end)
 
     def _read_file(self, file: LogFile) -> None:

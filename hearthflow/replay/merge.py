@@ -42,7 +42,7 @@ class Merger:
     def add(self, rows: Rows, file: int) -> None:
         if not in_order(sealed(rows.time), BEFORE_ALL, NEVER):
             order = rows.time.argsort(kind="stable")
-            rows = Rows(*(column[order] for column in rows))
+            rows = Rows(*(column[order] if column.strides[0] else column for column in rows))
         self._spool.write(rows)
         self.rows += len(rows.time)
         self._page_times.extend(rows.time[::_PAGE_ROWS].tolist())

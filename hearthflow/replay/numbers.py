@@ -11,6 +11,7 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([ .,'\u2019\xa0\u202f])\d{3}(\1\d{3})*
 _DECIMAL = re.compile(r"[-+]?\d*([.,])\d+([eE][-+]?\d+)?")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _WITH_UNIT = re.compile(r"([-+\d][-+\d.,' ]*?)(\s*)([^\d\s.,].*)")
+_LOOKALIKES = str.maketrans("\u2212\uff0d\uff0e\uff0c", "--.,")
 SETTLE_DECIMALS = "may mark decimals or thousands; say which is the decimal mark with --decimal point or comma"
 
 
@@ -20,7 +21,9 @@ def read_quantity(text: str, decimal_mark: str | None) -> tuple[float, str | Non
     >>> read_quantity("1.234,5", None), read_quantity("1,250", "."), read_quantity("21,5 °C", None)
     ((1234.5, None), (1250.0, None), (21.5, '°C'))
     """
-    digits, unit = _without_unit(text.strip().replace("\u2212", "-"))
+    if text[:1].isalpha():
+        return None
+    digits, unit = _without_unit(text.strip().translate(_LOOKALIKES))
     either_way, grouped = _EITHER_WAY.fullmatch(digits), _GROUPED.fullmatch(digits)
     if either_way and either_way[1] == "," and decimal_mark is None:
         raise UndecodableError(f"the comma in {text!r} {SETTLE_DECIMALS}")

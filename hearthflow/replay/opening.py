@@ -28,7 +28,17 @@ _ENDINGS = re.compile(
     r"(\.(csv|tsv|txt|log|dat|jsonl?|ndjson|parquet|pq|xls[xmb]?|ods|gz|bz2|xz|zst))+$", re.IGNORECASE
 )
 _WORKBOOK_PARTS = ("xl/workbook.xml", "xl/workbook.bin", "content.xml")
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError, sqlite3.Error)
+_DAMAGE = (
+    OSError,
+    EOFError,
+    UnicodeError,
+    NotImplementedError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    sqlite3.Error,
+)
 
 
 def _unzstd(stream: IO[bytes]) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 from hearthflow.arrays import Array
 from hearthflow.compiled import kernel
 from hearthflow.decoders.readings import Sender, UndecodableError
+from hearthflow.engine.batch import Origin
 from hearthflow.engine.home import Home
 from hearthflow.engine.messages import NUMBER, Sent
 from hearthflow.replay.local_times import LocalTimes
@@ -18,10 +19,10 @@ from hearthflow.replay.parsed import Events, Parsed, Source
 from hearthflow.replay.rejects import Rejects
 from hearthflow.replay.senders import Senders
 from hearthflow.replay.tables.identity import paired
+from hearthflow.replay.text.texts import Said
+from hearthflow.replay.text.words import looked_up
 
 _REJECTED = -1
-_SENDER = np.dtype([("code", "i4"), ("allows_text", "?")], align=True)
-_WORD = np.dtype([("value", "f8"), ("code", "i4"), ("is_text", "?")], align=True)
 _NOT_UTF8 = "not UTF-8 text; name the file's encoding, as in --encoding cp1252"
 
 
@@ -52,24 +53,33 @@ class Reader:
         (time, offset), events = parsed.stamps, parsed.events
         words = [*map(self._word, events.said.words), _Word()]  # The last is for the code -1: a plain number.
         events = _with_units(events, words)
-        senders = [
-            (_REJECTED if _fault_in(own) else self._senders.code(own), own.allows_text) for own in events.senders
-        ]
-        *columns, offsets, bad = _look_up(
-            (time, offset, self.times.comparable(offset, events.row)),
-            (events.row, events.sender, events.said.value, events.said.word),
-            np.zeros(len(events.row), np.uint8) if events.origin is None else events.origin,
-            np.array(senders, _SENDER),
-            np.array([word[:3] for word in words], _WORD),
-        )
-        rows = Rows(*columns)
+        codes = np.array([_REJECTED if _fault_in(own) else self._senders.code(own) for own in events.senders], np.int32)
+        bad = self._bad_events(events, codes, words, offset)
         if len(bad) or parsed.rejected:
             self._reject(parsed, events, bad, words)
-        self.times.place(rows.time, offsets, rows.sensor)
+        rows = _as_rows(_without(events, bad), time, codes, words)
+        if not self.times.as_written:
+            self.times.place(
+                rows.time, offset.take(np.delete(events.row, bad) if len(bad) else events.row), rows.sensor
+            )
         self._senders.note_times(rows)
         for row, old, new in events.renames:
             self._senders.rename(self.times.alone(int(time[row]), int(offset[row])), old, new)
         return rows
+
+    def _bad_events(self, events: Events, codes: Array, words: list[_Word], offset: Array) -> Array:
+        """Each test looks at the events only if some sender, word or row fails it."""
+        bad = np.zeros(len(events.row), np.bool_)
+        if (codes == _REJECTED).any():
+            bad |= (codes == _REJECTED).take(events.sender)
+        if any(word.code == _REJECTED for word in words):
+            bad |= np.array([word.code == _REJECTED for word in words]).take(events.said.word)
+        if any(word.is_text for word in words) and not all(own.allows_text for own in events.senders):
+            is_text = np.array([word.is_text for word in words]).take(events.said.word)
+            bad |= is_text > np.array([own.allows_text for own in events.senders]).take(events.sender)
+        if (odd := self.times.odd_ones(offset)).any():
+            bad |= odd.take(events.row)
+        return bad.nonzero()[0]
 
     def _word(self, text: str) -> _Word:
         if not _is_text(text):
@@ -126,26 +136,33 @@ def _with_units(events: Events, words: list[_Word]) -> Events:
     return events._replace(sender=sender, senders=senders)
 
 
+def _without(events: Events, bad: Array) -> Events:
+    if not len(bad):
+        return events
+    row, sender, value, word = (np.delete(own, bad) for own in (events.row, events.sender, *events.said[:2]))
+    origin = None if events.origin is None else np.delete(events.origin, bad)
+    return Events(row, sender, events.senders, Said(value, word, events.said.words), origin)
+
+
+def _as_rows(events: Events, time: Array, codes: Array, words: list[_Word]) -> Rows:
+    """As narrow as can be, since storing the rows is much of the cost of reading."""
+    count, (value, word, _) = len(events.row), events.said
+    message = np.broadcast_to(np.uint16(NUMBER), count)
+    if len(words) > 1:
+        value = _with_word_values(value, word, np.array([own.value for own in words]))
+        message = looked_up(_narrow(np.array([own.code for own in words], np.int32)), word)
+    origin = np.broadcast_to(np.uint8(Origin.DEVICE), count) if events.origin is None else events.origin
+    return Rows(time.take(events.row), looked_up(_narrow(codes), events.sender), value, message, origin)
+
+
+def _narrow(codes: Array) -> Array:
+    return codes.astype(np.uint16) if codes.max(initial=0) < 1 << 16 else codes
+
+
 @kernel
-def _look_up(
-    rows: tuple[Array, Array, Array],
-    events: tuple[Array, Array, Array, Array],
-    origin: Array,
-    senders: Array,
-    words: Array,
-) -> tuple[Array, ...]:
-    """The columns of the good events, their offsets, and the indices of the bad ones."""
-    (time, offset, comparable), (row, sender, number, word) = rows, events
-    times, offsets, origins = np.empty(len(row), np.int64), np.empty(len(row), np.int16), np.empty_like(origin)
-    codes, values, messages = np.empty_like(sender), np.empty_like(number), np.empty_like(word)
-    is_bad, count = np.empty(len(row), np.bool_), np.uint64(0)
-    for event in range(len(row)):
-        own, said, at = senders[np.uint32(sender[event])], words[word[event]], np.uint64(row[event])
-        times[count], offsets[count], origins[count] = time[at], offset[at], origin[event]
-        codes[count], values[count], messages[count] = own["code"], np.fmax(number[event], said["value"]), said["code"]
-        is_bad[event] = (
-            ((own["code"] | said["code"]) < 0) | (said["is_text"] > own["allows_text"]) | (not comparable[at])
-        )
-        count += np.uint64(not is_bad[event])
-    bad = is_bad[: len(row) * (count < len(row))].nonzero()[0]
-    return times[:count], codes[:count], values[:count], messages[:count], origins[:count], offsets[:count], bad
+def _with_word_values(numbers: Array, word: Array, word_values: Array) -> Array:
+    values = np.empty(len(numbers))
+    for event in range(len(numbers)):
+        number, word_value = numbers[event], word_values[word[event]]
+        values[event] = number if word[event] < 0 else word_value
+    return values

@@ -30,6 +30,8 @@ from hearthflow.spool import Spool
 if TYPE_CHECKING:
     import pandas as pd
 
+    Given = str | PathLike[str] | pd.DataFrame
+
 Progress = Callable[[Literal["reading", "replaying"], int, int], None]
 PathName = str | PathLike[str]
 
@@ -81,7 +83,7 @@ class Replay:
 
     def __init__(
         self,
-        *logs: "PathName | pd.DataFrame | list[PathName | pd.DataFrame]",
+        *logs: "Given | list[Given]",
         tz: str | None = None,
         home: PathName | None = None,
         start: datetime | date | str | None = None,

@@ -13,8 +13,10 @@ from hearthflow.engine.sensors import MAX_SENSORS, Sensors, too_many_sensors
 from hearthflow.engine.times import BEFORE_ALL, MINUTE, NEVER
 from hearthflow.engine.units import Conversion, conversion, converted
 from hearthflow.replay.merge import Rows
+from hearthflow.replay.text.words import looked_up
 
 _NAMES_IN_A_NOTE = 4
+_UNCHANGED = Conversion(1.0)
 
 
 class Description(NamedTuple):
@@ -25,6 +27,9 @@ class Description(NamedTuple):
     type: str
     room: str | None
     unit: str | None
+
+    def apply(self, sensors: Sensors) -> None:
+        sensors.describe(sensors.names[self.sensor], self.type, self.room, self.unit)
 
 
 class Senders:
@@ -61,20 +66,24 @@ class Senders:
         earliest = self._earliest.tolist()
         in_use = [(earliest[code], code, sender) for sender, code in self._codes.items() if earliest[code] < NEVER]
         names = self._renamed(self._names({code: sender for _, code, sender in in_use}))
-        self._sensor, self._conversions = np.zeros(len(self._codes), np.int32), np.zeros((len(self._codes), 2))
+        self._sensor = np.zeros(len(self._codes), np.int32)
+        self._conversions = np.array([_UNCHANGED]).repeat(len(self._codes), axis=0)
         first_units: dict[int, str] = {}
         for time, code, sender in sorted(in_use):
-            sensor, unit, change = sensors.code(names[code]), sender.unit, Conversion(1.0)
+            sensor, unit = sensors.code(names[code]), sender.unit
             if unit is not None:
                 sensor, unit, change = self._in_one_unit(sensors, sensor, unit, first_units)
-            self._sensor[code], self._conversions[code] = sensor, change
-            self._converts |= change != Conversion(1.0)
+                self._conversions[code] = change
+                self._converts |= change != _UNCHANGED
+            self._sensor[code] = sensor
             is_label = sender.name in labels or names[code] in labels
             self.descriptions.append(Description(time, sensor, "label" if is_label else sender.type, sender.room, unit))
 
     def as_sensors(self, rows: Rows) -> Rows:
         value = converted(rows.value, *self._conversions[rows.sensor].T) if self._converts else rows.value
-        return rows._replace(sensor=_mapped(rows.sensor, self._sensor), value=value)
+        return rows._replace(
+            sensor=looked_up(self._sensor, rows.sensor), value=value, message=rows.message.astype(np.int32)
+        )
 
     def _names(self, senders: dict[int, Sender]) -> dict[int, str]:
         """A name stays as it is unless several sensors have it. It then gets the parts in which they differ."""
@@ -83,6 +92,9 @@ class Senders:
             namesakes[sender.name][code] = sender
         names: dict[int, str] = {}
         for name, own in namesakes.items():
+            if len(own) == 1:
+                names[next(iter(own))] = name
+                continue
             parts = zip(*((sender.place, sender.device, sender.aspect) for sender in own.values()), strict=True)
             by_place, by_device, by_aspect = (len(set(part) - {""}) > 1 for part in parts)
             for code, sender in own.items():
@@ -117,7 +129,7 @@ class Senders:
             if change := conversion(unit, wanted):
                 return sensor, wanted, change
         self.notes.append(f"{name!r} changes its unit from {first} to {unit}. Those readings are '{name} [{unit}]'.")
-        return sensors.code(f"{name} [{unit}]"), unit, Conversion(1.0)
+        return sensors.code(f"{name} [{unit}]"), unit, _UNCHANGED
 
 
 @kernel
@@ -125,12 +137,3 @@ def _widen_spans(time: Array, sender: Array, earliest: Array, latest: Array) -> 
     for row in range(len(time)):
         code = np.uint32(sender[row])
         earliest[code], latest[code] = min(earliest[code], time[row]), max(latest[code], time[row])
-
-
-@kernel
-def _mapped(codes: Array, table: Array) -> Array:
-    """`take` would first widen the codes."""
-    mapped = np.empty(len(codes), np.int32)
-    for row in range(len(codes)):
-        mapped[row] = table[np.uint32(codes[row])]
-    return mapped

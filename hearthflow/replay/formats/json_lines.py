@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 
-from hearthflow.decoders.readings import UndecodableError, flattened, parse_json
 from hearthflow.errors import LogError
 from hearthflow.replay.formats.head import Head, TextFormat
 from hearthflow.replay.formats.mosquitto import keeping_attributes_with_states
@@ -16,7 +15,7 @@ from hearthflow.replay.tables.decoded import Captured
 from hearthflow.replay.tables.headings import columns_for
 from hearthflow.replay.tables.layout import Layout
 from hearthflow.replay.tables.recognise import recognise as recognise_table
-from hearthflow.replay.tables.records import Record, Records
+from hearthflow.replay.tables.records import Records
 from hearthflow.replay.tables.sample import Sample
 from hearthflow.replay.tables.wide import Wide
 from hearthflow.replay.text.objects import as_text
@@ -32,10 +31,10 @@ def recognise(name: str, head: Head, room: str, options: ReadOptions) -> TextFor
         if _ONE_DOCUMENT.match(head.text):
             raise NotALogError(f"{name} is one JSON document. JSON Lines has one object on each line: jq -c '.[]'.")
         return None
-    first = Records(head.text, _as_it_is, ())
+    first = Records(head.text, (), flatten=False)
     # A capture's payloads are left whole for the decoder.
-    parse = _as_it_is if columns_for("topic", _keys(first)) or options.format == "mqtt" else _flat
-    first = Records(head.text, parse, ())
+    flatten = not (columns_for("topic", _keys(first)) or options.format == "mqtt")
+    first = Records(head.text, (), flatten)
     if not (keys := _keys(first)):
         raise LogError(f"No line of {name} could be read: {first.fault(int(first.filled.argmin()))}.")
     if any(columns_for(part, keys) for part in ("name", "topic")):
@@ -44,21 +43,10 @@ def recognise(name: str, head: Head, room: str, options: ReadOptions) -> TextFor
     layout = recognise_table(name, sample, room, options)
     return TextFormat(
         layout,
-        partial(Records, parse=parse, keys=keys),
+        partial(Records, keys=keys, flatten=flatten),
         regroup=keeping_attributes_with_states if isinstance(layout, Captured) else iter,
         fit=partial(_with_new_keys, keys) if isinstance(layout, Wide) and not options.value_column else None,
     )
-
-
-def _as_it_is(line: str) -> Record:
-    record = parse_json(line)
-    if type(record) is not dict:
-        raise UndecodableError("not a JSON object")
-    return record
-
-
-def _flat(line: str) -> Record:
-    return flattened(_as_it_is(line)) if line.count("{") > 1 else _as_it_is(line)
 
 
 def _keys(cells: Records) -> list[str]:

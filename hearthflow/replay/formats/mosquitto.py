@@ -4,19 +4,26 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from hearthflow.decoders.readings import UndecodableError
 from hearthflow.replay.formats.head import Head, TextFormat
 from hearthflow.replay.options import ReadOptions
 from hearthflow.replay.parsed import NotALogError
 from hearthflow.replay.tables.decoded import Captured
-from hearthflow.replay.tables.records import Record, Records
+from hearthflow.replay.tables.records import Matches
 
-_KEYS = ("time", "retained", "topic", "payload")
-_TIME = r"\d{9,}(?:\.\d+)?|\d\S*[-/.]\S*\d[ T]\d\d?:\d\d[^\s\]]*(?: [-+]\d{4})?|\w{3} +\d\d?,? \d{4} \d\d:\d\d\S*"
-_LINE = re.compile(rf"\[?({_TIME})\]?[ \t]+(?:([01])[ \t]+)?(\S.*)")
+_TIME = r"\d{9,}(?:\.\d+)?|\d[\w/.-]*?[ T]\d\d?:\d\d[^\s\]]*(?: [-+]\d{4})?|\w{3} +\d\d?,? \d{4} \d\d:\d\d\S*"
+# Both may hold spaces: `zigbee2mqtt/Hall lamp {...}`, `home/sensor/x/state Partly cloudy`. The first that fits counts.
+_TOPICS = [
+    r'\S++(?= [{\["]|\t| \S*+ *$)',
+    r"[^\t\n]++(?=\t)",
+    r"\S+/state(?= )",
+    r'[^{\["\n]+(?= [{\["])',
+    r"zigbee2mqtt.*(?= \S)",
+    r".*/\S+(?= \S+ *$)",
+    r"\S++",
+]
+_LINE = rf"(?m:[ \t]*\[?({_TIME})\]?[ \t]+(?:([01])[ \t]+)?({'|'.join(_TOPICS)})[ \t]*(?:\(null\)|(.*)))"
 _WITH_TOPIC = re.compile(rf"\[?({_TIME})\]?[ \t]+([01][ \t]+)?[^\s/,;]+/[^\s,;]\S*[ \t]")
 _UNTIMED = re.compile(r"(\w{3} +\d\d? \d\d:\d\d:\d\d )?[A-Za-z][\w-]*/\S+ \S")
-_JSON = re.compile(r'[ \t]+[\[{"]')
 _LONGEST_BURST = 1 << 16
 
 
@@ -25,10 +32,11 @@ def recognise(name: str, head: Head, room: str, options: ReadOptions) -> TextFor
         raise NotALogError(
             f"{name} looks like MQTT messages, but with no date and time. Capture with mosquitto_sub -F %j."
         )
-    if not head.share_matching(_LINE if options.format else _WITH_TOPIC) > 0.3:
+    if not head.share_matching(re.compile(_LINE) if options.format else _WITH_TOPIC) > 0.3:
         return None
     layout = Captured(date=0, retained=1, topic=2, payload=3)
-    return TextFormat(layout, partial(Records, parse=_record, keys=_KEYS), regroup=keeping_attributes_with_states)
+    cut = partial(Matches, pattern=_LINE, expected="a time followed by a topic and a payload")
+    return TextFormat(layout, cut, regroup=keeping_attributes_with_states)
 
 
 def keeping_attributes_with_states(blocks: Iterator[bytes]) -> Iterator[bytes]:
@@ -41,23 +49,3 @@ def keeping_attributes_with_states(blocks: Iterator[bytes]) -> Iterator[bytes]:
         yield held[:cut]
         held = held[cut:] + block
     yield held
-
-
-def _record(line: str) -> Record:
-    found = _LINE.match(line)
-    if found is None:
-        raise UndecodableError("not a time followed by a topic and a payload")
-    time, retained, rest = found.groups()
-    topic, payload = _topic_and_payload(rest.rstrip())
-    return {"time": time, "retained": retained, "topic": topic, "payload": "" if payload == "(null)" else payload}
-
-
-def _topic_and_payload(text: str) -> tuple[str, str]:
-    """Both may hold spaces: `zigbee2mqtt/Hall lamp {...}`, `home/sensor/x/state Partly cloudy`."""
-    topic, _, payload = text.partition("\t" if "\t" in text else " ")
-    if "\t" in text or payload[:1] in '{["' or " " not in payload or topic.endswith("/state"):
-        return topic, payload
-    if json := _JSON.search(text):
-        return text[: json.start()], text[json.start() :].lstrip()
-    before, _, last = text.rpartition(" ")
-    return (before, last) if text.startswith("zigbee2mqtt") or "/" in payload.rpartition(" ")[0] else (topic, payload)

@@ -37,7 +37,12 @@ def without_header(name: str, head: Head, room: str, options: ReadOptions) -> Te
             headings = [str(column) for column in range(1, 1 + max(len(split.rows[row]) for row in data))]
             return _table(name, head, split, headings, data[0], data[0], room, options)
         for number, (row, below) in enumerate(zip(split.rows, split.rows[1:], strict=False)):
-            if separator != BLANKS and len(row) == len(below) > 1 and _time_heading(row, options) is not None:
+            if (
+                separator != BLANKS
+                and len(row) > 1
+                and len(below) - len(row) in (0, 1)
+                and _time_heading(row, options) is not None
+            ):
                 return _table(name, head, split, row, number, number + 1, room, options)
     return None
 
@@ -97,7 +102,7 @@ def _time_heading(row: list[str], options: ReadOptions) -> int | None:
 def _headings(split: Split, number: int) -> list[str]:
     """Rows may have a field more than the header: R's row names, or a date and a time under one heading."""
     headings = split.rows[number][: split.lines.filled[number]]
-    below = [row for row in _data_rows(split) if row > number] if max(split.lines.filled) > len(headings) else []
+    below = [row for row in _data_rows(split) if row > number] if max(split.lines.counts) > len(headings) else []
     if not below or any(split.lines.counts[row] <= len(headings) for row in below):
         return split.rows[number]
     date, fields = split.is_stamp[below[0]].index(True), split.rows[below[0]]

@@ -19,7 +19,7 @@ from hearthflow.replay.tables.source import table_source
 if TYPE_CHECKING:
     import pandas as pd
 
-_CELLS_PER_BLOCK = 1 << 19
+_CELLS_PER_BLOCK = 1 << 18
 _SAMPLE_ROWS = 32
 
 
@@ -31,7 +31,7 @@ def parquet_sources(name: str, path: Path, room: str, options: ReadOptions) -> I
         schema = metadata.schema.to_arrow_schema()
         texts = [own.name for own in schema if pa.types.is_string(own.type) or pa.types.is_large_string(own.type)]
         parquet = pq.ParquetFile(file, metadata=metadata, read_dictionary=texts)
-        yield _source(name, schema, parquet.iter_batches(_block_rows(schema), use_threads=False), room, options)
+        yield _source(name, schema, parquet.iter_batches(_block_rows(schema)), room, options)
 
 
 def frame_source(name: str, frame: "pd.DataFrame", options: ReadOptions) -> Source:

@@ -56,22 +56,6 @@ class ArrowCells(Cells):
         value, word, words = _said(self._columns[column], decimal_mark)
         return Said(value, word, words) if len(rows) == len(self) else Said(value[rows], word[rows], words)
 
-    def melted(self, rows: Array, columns: Array, keep_blank: Array, decimal_mark: str) -> tuple[Array, Array, Said]:
-        shape, words = (len(columns), len(rows)), list[str]()
-        value, word, kept = np.empty(shape), np.full(shape, -1, np.int32), np.ones(shape, np.bool_)
-        for place, column in enumerate(columns.tolist()):
-            said = self.messages(rows, column, decimal_mark)
-            value[place] = said.value
-            if said.words:
-                word[place] = said.word + len(words) * (said.word >= 0)
-                words += said.words
-                if "" in said.words and not keep_blank[place]:
-                    kept[place] = said.word != said.words.index("")
-        cells = rows.repeat(len(columns)), np.tile(np.arange(len(columns), dtype=np.int32), len(rows))
-        flat = [*cells, value.T.ravel(), word.T.ravel()]
-        row, place_of, value, word = flat if kept.all() else (own[kept.T.ravel()] for own in flat)
-        return row, place_of, Said(value, word, words)
-
     def locate(self, row: int) -> tuple[int, str]:
         return row, ",".join(_texts(own.slice(row, 1)).strings()[0] for own in self._columns[:20])
 

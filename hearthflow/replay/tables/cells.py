@@ -1,6 +1,7 @@
 """A block of rows and columns."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -28,12 +29,25 @@ class Cells(ABC):
         """One column's cells in these rows."""
 
     @abstractmethod
-    def melted(self, rows: Array, columns: Array, keep_blank: Array, decimal_mark: str) -> tuple[Array, Array, Said]:
-        """The cells that are not blank, row by row: each one's row, its place in `columns`, and its message."""
-
-    @abstractmethod
     def locate(self, row: int) -> tuple[int, str]:
         """A row's line in the block, and its text."""
+
+    def melted(self, rows: Array, columns: Array, keep_blank: Array, decimal_mark: str) -> tuple[Array, Array, Said]:
+        """The cells that are not blank, row by row: each one's row, its place in `columns`, and its message."""
+        shape, words = (len(rows), len(columns)), list[str]()
+        value, word, kept = np.empty(shape), np.full(shape, -1, np.int32), np.ones(shape, np.bool_)
+        for place, column in enumerate(columns.tolist()):
+            said = self.messages(rows, column, decimal_mark)
+            value[:, place] = said.value
+            if said.words:
+                word[:, place] = said.word + len(words) * (said.word >= 0)
+                words += said.words
+                if "" in said.words and not keep_blank[place]:
+                    kept[:, place] = said.word != said.words.index("")
+        cells = rows.repeat(len(columns)), np.tile(np.arange(len(columns), dtype=np.int32), len(rows))
+        flat = [*cells, value.ravel(), word.ravel()]
+        row, place_of, value, word = flat if kept.all() else (own[kept.ravel()] for own in flat)
+        return row, place_of, Said(value, word, words)
 
     def fault(self, row: int) -> str:
         """Why a row is BROKEN."""
@@ -55,6 +69,6 @@ class Cells(ABC):
     def string(self, column: int | None, row: int) -> str:
         return self.strings(column, np.array([row]))[0]
 
-    def objects(self, column: int, rows: Array) -> list[Any]:
+    def objects(self, column: int, rows: Array) -> Sequence[Any]:
         """As `strings`, but JSON that is already parsed stays so."""
         return self.strings(column, rows)

@@ -14,6 +14,9 @@ from hearthflow.replay.tables.cells import Cells
 from hearthflow.replay.text.dates import NO_ORDER
 from hearthflow.replay.text.split import BROKEN
 from hearthflow.replay.text.stamps import AS_WRITTEN, UNREADABLE, Stamps
+from hearthflow.replay.text.texts import Texts
+
+_GROUPED_COUNT = re.compile(r"(\d{1,3}([\s.,'])\d{3}(?:\2\d{3})+)(?:[.,](\d+))?")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +58,8 @@ class Layout(ABC):
 
     def stamps(self, cells: Cells) -> Stamps:
         stamps = cells.stamps(self.date, self.clock, self.date_order)
+        if self.clock is None and (unread := (stamps.offset == UNREADABLE) & (cells.filled > 0)).any():
+            _read_grouped_counts(cells, self.date, unread.nonzero()[0], stamps)
         if self.in_utc:
             stamps.offset[stamps.offset == AS_WRITTEN] = 0
         return stamps
@@ -91,6 +96,13 @@ class Layout(ABC):
         if re.fullmatch(r"\d{5}([.,]\d+)?", text):
             return f"{text!r} is not a time; if it is a spreadsheet's count of days, format the column as a date"
         return f"{text!r} is not a time like 2024-01-31 18:30:00, from {FIRST_YEAR} to {LAST_YEAR}"
+
+
+def _read_grouped_counts(cells: Cells, column: int, rows: Array, stamps: Stamps) -> None:
+    """A spreadsheet may show seconds since 1970 as 1,625,137,800.00."""
+    found = map(_GROUPED_COUNT.fullmatch, cells.strings(column, rows))
+    counts = [f"{own[1].replace(own[2], '')}.{own[3] or 0}" if own else "" for own in found]
+    stamps.time[rows], stamps.offset[rows] = Texts.of(counts).stamps(NO_ORDER)
 
 
 def rows_of(wanted: Array) -> Array:

@@ -12,7 +12,7 @@ from hearthflow.replay.tables.headings import columns_for, is_row_number, label_
 from hearthflow.replay.tables.identity import Identity
 from hearthflow.replay.tables.layout import Layout
 from hearthflow.replay.tables.long import History, Long
-from hearthflow.replay.tables.sample import Sample
+from hearthflow.replay.tables.sample import CLOCK, Sample
 from hearthflow.replay.tables.wide import Wide
 
 _HISTORY = ["entityid", "state", "lastchanged"]
@@ -64,14 +64,15 @@ class _Table:
 
     def _time_columns(self) -> list[int]:
         sample, named = self._sample, self._known("date")
-        timed = [column for column in named if sample.has_times_of_day(column)]
-        if timed and timed[0] == named[0] and sample.holds[named[0]] != "clocks":
+        if named and sample.has_times_of_day(named[0]) and not CLOCK.match(sample.columns[named[0]][0]):
             return named[:1]
-        dates = [column for column in named if sample.holds[column] in ("dates", "counts")]
+        dates = [column for column in named if sample.holds(column) in ("dates", "counts")]
         dates = dates or self._holding("dates") or named or self._holding("counts")[:1]
         if not dates:
             raise NotALogError(f"{self._name} has no column of times. If it has one, name it with --time-column.")
-        if complete := [column for column in dates if sample.has_times_of_day(column)]:
+        if complete := [
+            column for column in dates if sample.holds(column) != "clocks" and sample.has_times_of_day(column)
+        ]:
             return complete[:1]
         hours = [column for column in self._free if plain(self._headings[column]) in ("time", "hour", "timeofday")]
         clocks = [column for column in [*hours, *self._holding("clocks")] if column != dates[0]]
@@ -161,7 +162,7 @@ class _Table:
         values = self._given["value_column"] or [
             column
             for column in self._free
-            if self._is_sensor(column, self._known("date")) and self._sample.holds[column] not in ("dates", "clocks")
+            if self._is_sensor(column, self._known("date")) and self._sample.holds(column) not in ("dates", "clocks")
         ]
         read = {*values, *self._given["label"], *label_columns(self._headings)}
         if not read:
@@ -183,12 +184,12 @@ class _Table:
         return [
             column
             for column in self._known("device")
-            if plain(self._headings[column]) != "id" or sample.repeats(column) or sample.holds[column] == "text"
+            if plain(self._headings[column]) != "id" or sample.repeats(column) or sample.holds(column) == "text"
         ]
 
     def _is_sensor(self, column: int, taken: list[int]) -> bool:
         heading = self._headings[column]
-        is_unnamed_reading = not heading and column > 0 and self._sample.holds[column] != "nothing"
+        is_unnamed_reading = not heading and column > 0 and self._sample.holds(column) != "nothing"
         describes = plain(heading) == "id" or column in self._known("room", "home", "unit")
         return column not in taken and not describes and (is_unnamed_reading or not is_row_number(heading))
 
@@ -202,7 +203,7 @@ class _Table:
         return [column for part in parts for column in columns_for(part, self._headings) if column in self._free]
 
     def _holding(self, *sorts: str) -> list[int]:
-        return [column for column in self._free if self._sample.holds[column] in sorts]
+        return [column for column in self._free if self._sample.holds(column) in sorts]
 
     def _first(self, part: str) -> int | None:
         return next(iter(self._take(self._known(part)[:1])), None)

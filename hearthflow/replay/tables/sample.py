@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Literal
 
 from hearthflow.engine.messages import Sent, meaning
@@ -14,6 +13,9 @@ from hearthflow.replay.text.texts import Texts
 
 Holds = Literal["nothing", "dates", "counts", "clocks", "readings", "units", "text"]
 CLOCK = re.compile(r"\d\d?:\d\d")
+_TIME_OF_DAY = re.compile(r"\d:\d|\d{9}|T\d|\d \d\d?\.\d\d")
+_MIDNIGHT = re.compile(r"(?<![\d:])00?:00(:00(\.0*)?)?(?![\d:.])")
+_SMALL_NUMBERS = re.compile(r"(?:-?\d{1,7}(?:\.\d*)?\n)*")
 
 
 class Sample:
@@ -21,22 +23,21 @@ class Sample:
 
     def __init__(self, headings: Sequence[str], columns: Sequence[Sequence[str]]) -> None:
         self.headings = tuple(headings)
-        self.columns = [[cell for cell in map(str.strip, column) if cell] for column in columns]
+        self.columns = [list(filter(None, map(str.strip, column))) for column in columns]
+        self._holds: dict[int, Holds] = {}
 
-    @cached_property
-    def holds(self) -> list[Holds]:
+    def holds(self, column: int) -> Holds:
         """By most of its cells. `counts` may be times since 1970, or large readings."""
-        is_stamp = iter(are_stamps(Texts.of([cell for column in self.columns for cell in column])))
-        return [_holds(column, sum(next(is_stamp) for _ in column)) for column in self.columns]
+        if column not in self._holds:
+            self._holds[column] = _holds(self.columns[column])
+        return self._holds[column]
 
     def repeats(self, column: int) -> bool:
         return len(set(self.columns[column])) < len(self.columns[column])
 
     def has_times_of_day(self, column: int) -> bool:
         """A spreadsheet may give a bare date the time 00:00."""
-        return any(
-            re.search(r"\d:\d|\d{9}|T\d", re.sub(r"\b00?:00(:00(\.0*)?)?\b", "", cell)) for cell in self.columns[column]
-        )
+        return any(_TIME_OF_DAY.search(_MIDNIGHT.sub("", cell)) for cell in self.columns[column])
 
 
 def are_stamps(texts: Texts) -> list[bool]:
@@ -45,17 +46,15 @@ def are_stamps(texts: Texts) -> list[bool]:
 
 
 def is_reading(text: str) -> bool:
-    return _is_number(text) or meaning(text)[2] != Sent.TEXT or read_quantity(text, ".") is not None
+    return meaning(text)[2] != Sent.TEXT or read_quantity(text, ".") is not None
 
 
-def _is_number(text: str) -> bool:
-    return text.lstrip("-").replace(".", "", 1).isdecimal()
-
-
-def _holds(cells: list[str], stamps: int) -> Holds:
+def _holds(cells: list[str]) -> Holds:
     if not cells:
         return "nothing"
-    if 2 * stamps > len(cells):
+    if _SMALL_NUMBERS.fullmatch("\n".join([*cells, ""])):
+        return "readings"
+    if 2 * sum(are_stamps(Texts.of(cells))) > len(cells):
         return "counts" if re.fullmatch(r"\d+([.,]\d+)?([eE].*)?", cells[0]) else "dates"
     if 2 * sum(map(is_reading, cells)) >= len(cells):
         return "readings"

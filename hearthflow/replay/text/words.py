@@ -101,6 +101,15 @@ def distinct(keys: Array, wanted: Array) -> tuple[Array, Array]:
     return codes, firsts[:known]
 
 
+@kernel
+def looked_up(table: Array, codes: Array) -> Array:
+    """As `table.take(codes)`, which would first widen the codes."""
+    found = np.empty(len(codes), table.dtype)
+    for row in range(len(codes)):
+        found[row] = table[codes[row]]
+    return found
+
+
 @inlined
 def _slot_of(key: int, table: Array, keys: Array, firsts: Array) -> int:
     slot = _spread(np.uint64(key) ^ np.uint64(key) >> np.uint64(29)) & (len(table) - 1)
