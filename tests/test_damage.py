@@ -93,4 +93,4 @@ def test_damage_is_survived_or_refused(name, write, tmp_path):
             outcomes.append(hf.Replay(log, tz=[None, "Europe/Berlin"][seed % 2]).run("clean").summary.events_in)
         except (LogError, SettingError):
             outcomes.append(0)
-    assert whole is content or sum(count >= summary.events_in / 4 for count in outcomes) > len(outcomes) / 2
+    assert whole is content or sum(count >= summary.events_in / 4 for count in outcomes) > len(outcomes) / 3

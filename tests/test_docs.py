@@ -12,7 +12,7 @@ EXAMPLES = [
     pytest.param(language, code, id=f"{page.name}-{number}")
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     for number, (language, code) in enumerate(re.findall(r"```(\w+)\n(.*?)```", page.read_text(), re.DOTALL))
-    if language == "python" or code.startswith(("hearthflow ", "[[operator]]", "[sensors"))
+    if language == "python" or code.startswith(("hearthflow ", "[[operator]]", "latitude"))
 ]
 
 
@@ -27,7 +27,7 @@ def test_the_example_runs(language, code, tmp_path, monkeypatch, write, capsys):
         assert bool(capsys.readouterr().out) == ("print(" in code)
     elif language == "sh":
         assert run(*shlex.split(code)[1:]).returncode == 0
-    elif code.startswith("[sensors"):
+    elif code.startswith("latitude"):
         assert hf.Replay("home.txt", home=write(code, "home.toml")).run().summary.events_out
     else:
         assert hf.Replay("home.txt").run(write(code, "job.toml")).summary.events_out

@@ -11,6 +11,7 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([ .,'\u2019\xa0\u202f])\d{3}(\1\d{3})*
 _DECIMAL = re.compile(r"[-+]?\d*([.,])\d+([eE][-+]?\d+)?")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _WITH_UNIT = re.compile(r"([-+\d][-+\d.,' ]*?)(\s*)([^\d\s.,].*)")
+_LONGEST = 64
 _LOOKALIKES = str.maketrans("\u2212\uff0d\uff0e\uff0c", "--.,")
 SETTLE_DECIMALS = "may mark decimals or thousands; say which is the decimal mark with --decimal point or comma"
 
@@ -21,7 +22,7 @@ def read_quantity(text: str, decimal_mark: str | None) -> tuple[float, str | Non
     >>> read_quantity("1.234,5", None), read_quantity("1,250", "."), read_quantity("21,5 °C", None)
     ((1234.5, None), (1250.0, None), (21.5, '°C'))
     """
-    if text[:1].isalpha():
+    if text[:1].isalpha() or len(text) > _LONGEST:
         return None
     digits, unit = _without_unit(text.strip().translate(_LOOKALIKES))
     either_way, grouped = _EITHER_WAY.fullmatch(digits), _GROUPED.fullmatch(digits)
@@ -38,7 +39,7 @@ def shown_decimal_marks(texts: Iterable[str]) -> tuple[set[str], dict[str, str]]
     """The marks that some number proves to be decimal, and an example for each that could be either."""
     proven, open_marks = set(), {}
     for text in texts:
-        digits, _ = _without_unit(text)
+        digits, _ = _without_unit(text[:_LONGEST])
         if found := _EITHER_WAY.fullmatch(digits):
             open_marks[found[1]] = text
         elif found := _DECIMAL.fullmatch(digits):

@@ -93,7 +93,7 @@ class Reader:
         if self._source.is_damaged(text):
             return _Word(code=_REJECTED)
         code, value = self._messages.read(text)
-        return _Word(value, code, bool(self._messages.sorts[code] == Sent.TEXT))
+        return _Word(value, code, self._messages.sorts.item(code) == Sent.TEXT)
 
     def _reject(self, parsed: Parsed, events: Events, bad: Array, words: list[_Word]) -> None:
         """A line counts once, however many of its cells are bad."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from hearthflow.engine.sensors import MAX_SENSORS
 from hearthflow.replay.tables.cells import Cells
 from hearthflow.replay.tables.layout import Layout
 from hearthflow.replay.tables.lines import Lines
@@ -33,7 +34,10 @@ class Head:
         self.text = found[0] if found else b""
         self.block = block
         self.lines = [line.decode(errors="replace") for line in self.text.splitlines()]
-        self.separators = [own for own in SEPARATORS if own == BLANKS or own.encode() in self.text]
+        present = [own for own in SEPARATORS if own == BLANKS or own.encode() in self.text]
+        long_lines = [line for line in self.lines if len(line) > MAX_SENSORS]
+        self.separators = [own for own in present if all(line.count(own) <= MAX_SENSORS for line in long_lines)]
+        self.is_too_wide = self.separators != present
         self._splits: dict[tuple[str, bool], Split] = {}
 
     def split(self, separator: str, breaks_in_quotes: bool) -> Split:

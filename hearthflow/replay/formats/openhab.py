@@ -22,7 +22,7 @@ from hearthflow.replay.text.stamps import Stamps
 _EVENT = re.compile(r"\d[^\[]+(\[\w+ *\] +)?\[[\w.]+ *\] +- ")
 _LOGGER = r"\[(?:\w++ *+\] ++\[)?+([^\]\n]*+)\] ++- "
 _LINE = rf"(?:([^\[\n]++){_LOGGER}(?:Item ')?+(\w++)'? (changed from|received command) (.*+))|.*?\] - .*"
-_SOURCE = re.compile(r" \(source: .*?\)(?= through |\s*$)")
+_SOURCE = re.compile(r" \(source: [^(]*?\)(?= through |\s*$)")
 _QUANTITY = re.compile(r"(-?\d+(?:\.\d+)?(?:E[-+]?\d+)?) (\S{1,10})")
 _COLOUR = re.compile(r"[\d.]+,[\d.]+,([\d.]+)")
 _TWO_STATES = ("ON", "OFF", "OPEN", "CLOSED")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
+from hearthflow.engine.sensors import MAX_SENSORS
 from hearthflow.replay.formats import casas, json_lines, mosquitto, openhab, separated
 from hearthflow.replay.formats.head import Head, TextFormat
 from hearthflow.replay.options import ReadOptions
@@ -55,6 +56,8 @@ def _recognise(name: str, block: bytes, room: str, options: ReadOptions) -> Text
         for recognise, formats in _RECOGNISERS:
             if options.format in formats and (found := recognise(name, head, room, options)):
                 return found
+    if head.is_too_wide:
+        raise NotALogError(f"{name} has a line of more than {MAX_SENSORS:,} fields, which is the limit.")
     wanted = f"not in the format {options.format!r}" if options.format else "no log that hearthflow knows"
     raise NotALogError(
         f"{name} is {wanted}: it needs a time on each line, such as 2024-01-31 18:30:00. "

@@ -11,6 +11,7 @@ from hearthflow.replay.parsed import Events
 from hearthflow.replay.text.texts import Texts
 
 _BEGIN_OR_END = re.compile(r"(\w.*?)(?:\s*=\s*\"*|[\s,;]+)(begin|start|end)\b", re.IGNORECASE)
+_LONGEST = 500
 _AROUND = ' \t",;'
 
 
@@ -29,5 +30,8 @@ def annotations(rows: Array, texts: Texts) -> list[Events]:
 
 
 def _labels(text: str) -> list[tuple[str, str]]:
-    marks = [(f"activity/{name}", "0" if mark.lower() == "end" else "1") for name, mark in _BEGIN_OR_END.findall(text)]
+    marks = [
+        (f"activity/{name}", "0" if mark.lower() == "end" else "1")
+        for name, mark in _BEGIN_OR_END.findall(text[:_LONGEST])
+    ]
     return marks or [("activity", word) for word in [text.strip(_AROUND)] if word]

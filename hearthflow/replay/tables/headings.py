@@ -26,8 +26,8 @@ HEADINGS = {
         "retained": "retain retained",
     }.items()
 }
-_ROW_NUMBER = re.compile(r"|index|idx|row|rowid|no|nr|unnamed\d+|indexlevel\d+")
-_BRACKETS = re.compile(r"[(\[]\s*([^()\[\]]*?)\s*[)\]]\s*$")
+_ROW_NUMBER = re.compile(r"|id|index|idx|row|rowid|no|nr|unnamed0|indexlevel\d+")
+_BRACKETS = re.compile(r"[(\[]([^()\[\]]*+)[)\]]\s*$")
 
 
 @lru_cache(4096)
@@ -37,26 +37,31 @@ def plain(heading: str) -> str:
     >>> plain("Time_Stamp (UTC)"), plain("CO2 [ppm]")
     ('timestamp', 'co2')
     """
-    return re.sub(r"[\W_]|(?<=.)utc$", "", _BRACKETS.sub("", heading).lower())
+    return re.sub(r"[\W_]|(?<=.)utc$", "", (_BRACKETS.sub("", heading) or heading).lower())
 
 
 def unit_in(heading: str) -> str | None:
     found = _BRACKETS.search(heading)
-    return found[1] if found and standard_spelling(found[1]) else None
+    return found[1].strip() if found and standard_spelling(found[1].strip()) else None
 
 
 def says_utc(heading: str) -> bool:
-    return re.search(r"(utc|gmt)\W*$", heading, re.IGNORECASE) is not None
+    return heading.lower().rstrip(" )]").endswith(("utc", "gmt"))
 
 
-def is_row_number(heading: str) -> bool:
+def may_number_rows(heading: str) -> bool:
     return _ROW_NUMBER.fullmatch(plain(heading)) is not None
 
 
 def columns_for(part: str, headings: Sequence[str]) -> list[int]:
     """The columns whose headings name this part, best first."""
-    plains = [plain(heading) for heading in headings]
-    return [plains.index(spelling) for spelling in HEADINGS[part] if spelling in plains]
+    columns = _columns_by_heading(tuple(headings))
+    return [columns[spelling] for spelling in HEADINGS[part] if spelling in columns]
+
+
+@lru_cache(4)
+def _columns_by_heading(headings: tuple[str, ...]) -> dict[str, int]:
+    return {plain(heading): column for column, heading in reversed(list(enumerate(headings)))}
 
 
 def label_columns(headings: Sequence[str]) -> list[int]:

@@ -8,7 +8,15 @@ from hearthflow.errors import SettingError
 from hearthflow.replay.options import ReadOptions
 from hearthflow.replay.parsed import NotALogError
 from hearthflow.replay.tables.decoded import Captured
-from hearthflow.replay.tables.headings import columns_for, is_row_number, label_columns, plain, says_utc, unit_in
+from hearthflow.replay.tables.headings import (
+    HEADINGS,
+    columns_for,
+    label_columns,
+    may_number_rows,
+    plain,
+    says_utc,
+    unit_in,
+)
 from hearthflow.replay.tables.identity import Identity
 from hearthflow.replay.tables.layout import Layout
 from hearthflow.replay.tables.long import History, Long
@@ -32,7 +40,11 @@ class _Table:
             part: options.columns(getattr(options, part), self._headings)
             for part in ("time_column", "sensor_column", "value_column", "label")
         }
-        self._free = [*range(len(self._headings))]
+        self._free = dict.fromkeys(range(len(self._headings)))
+        self._parts = {part: columns_for(part, self._headings) for part in HEADINGS}
+        for part in ("room", "home"):
+            self._parts[part] = list(filter(self._names_places, self._parts[part]))
+        self._labels = label_columns(self._headings)
         self._take([column for columns in self._given.values() for column in columns])
         self._notes: list[str] = []
 
@@ -164,7 +176,7 @@ class _Table:
             for column in self._free
             if self._is_sensor(column, self._known("date")) and self._sample.holds(column) not in ("dates", "clocks")
         ]
-        read = {*values, *self._given["label"], *label_columns(self._headings)}
+        read = {*values, *self._given["label"], *self._labels}
         if not read:
             raise NotALogError(f"{self._name} has times, but no column of readings.")
         return Wide(
@@ -179,28 +191,34 @@ class _Table:
         )
 
     def _device(self) -> list[int]:
-        """An `id` that never repeats numbers the rows."""
-        sample = self._sample
-        return [
-            column
-            for column in self._known("device")
-            if plain(self._headings[column]) != "id" or sample.repeats(column) or sample.holds(column) == "text"
-        ]
+        return [column for column in self._known("device") if not self._numbers_rows(column)]
 
     def _is_sensor(self, column: int, taken: list[int]) -> bool:
-        heading = self._headings[column]
-        is_unnamed_reading = not heading and column > 0 and self._sample.holds(column) != "nothing"
-        describes = plain(heading) == "id" or column in self._known("room", "home", "unit")
-        return column not in taken and not describes and (is_unnamed_reading or not is_row_number(heading))
+        describes = column in self._known("room", "home", "unit")
+        return column not in taken and not describes and not self._numbers_rows(column)
+
+    def _numbers_rows(self, column: int) -> bool:
+        """The heading alone does not show it: NO is also a gas, and `id` a device."""
+        heading, sample = self._headings[column], self._sample
+        if not may_number_rows(heading):
+            return False
+        is_index = (column == 0 and not heading) or heading.startswith(("Unnamed", "__index"))
+        return is_index or (sample.has_only_integers(column) and not sample.repeats(column) and heading != "NO")
+
+    def _names_places(self, column: int) -> bool:
+        """`room` may be a temperature beside `outside`, and `home` a presence."""
+        sample = self._sample
+        is_numbered = sample.has_only_integers(column) and "0" not in sample.columns[column]
+        return is_numbered or sample.holds(column) != "readings" or bool(self._parts["value"])
 
     def _measure(self, column: int) -> str | None:
-        if column in label_columns(self._headings):
+        if column in self._labels:
             return "label"
         kind = guess_kind(self._headings[column], "", Sent.NUMBER)
         return kind if kind in MEASURES and kind != "number" else None
 
     def _known(self, *parts: str) -> list[int]:
-        return [column for part in parts for column in columns_for(part, self._headings) if column in self._free]
+        return [column for part in parts for column in self._parts[part] if column in self._free]
 
     def _holding(self, *sorts: str) -> list[int]:
         return [column for column in self._free if self._sample.holds(column) in sorts]
@@ -209,7 +227,8 @@ class _Table:
         return next(iter(self._take(self._known(part)[:1])), None)
 
     def _take(self, columns: list[int]) -> list[int]:
-        self._free = [column for column in self._free if column not in columns]
+        for column in columns:
+            self._free.pop(column, None)
         return columns
 
     def _unclear(self, question: str, options: str) -> SettingError:

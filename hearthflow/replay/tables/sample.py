@@ -35,6 +35,9 @@ class Sample:
     def repeats(self, column: int) -> bool:
         return len(set(self.columns[column])) < len(self.columns[column])
 
+    def has_only_integers(self, column: int) -> bool:
+        return all(map(str.isdecimal, self.columns[column]))
+
     def has_times_of_day(self, column: int) -> bool:
         """A spreadsheet may give a bare date the time 00:00."""
         return any(_TIME_OF_DAY.search(_MIDNIGHT.sub("", cell)) for cell in self.columns[column])
