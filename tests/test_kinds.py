@@ -105,6 +105,11 @@ def test_a_tables_type_outranks_the_name(write, name, sensor_type, kind):
     assert event.kind == kind
 
 
+def test_a_setting_or_a_word_is_no_measure(write):
+    log = write("time,target_temperature,co2_status,lamp_mode\n2024-01-01 10:00,21.5,good,party\n")
+    assert [event.kind for event in read(log).events()] == ["number", "text", "text"]
+
+
 def test_an_activity_with_a_hyphen_is_no_type(write):
     event, label = read(write("2012-07-18 12:54:45 L001 Kitchen Stove ON Answer-Door\n")).events()
     assert (event.kind, label.kind, label.message) == ("light", "label", "Answer-Door")

@@ -78,6 +78,7 @@ _MEASURE_WORDS = _table({
     "sound": "sound noise",
     "power": "power energy watts",
 })  # fmt: skip
+_SETTINGS = {"setpoint", "target", "threshold", "offset", "calibration"}
 _ROOMS = re.compile(
     r"\b(kitchen|bath ?room|bed ?room|living ?room|dining ?room|lounge|hall ?way|hall|corridor|office|study|"
     r"work ?area|entry|entrance|garage|laundry|toilet|closet|basement|attic|porch)\b"
@@ -156,8 +157,8 @@ def _kind_by_words(name: str, casas: bool, sent: Sent) -> str:
         return two_state if two_state in ("cover", "window") else "door"
     if sent & Sent.HOME_AWAY:
         return "person"
-    if measure:
-        return measure
+    if measure and sent != Sent.TEXT:
+        return "number" if _SETTINGS.intersection(words) else measure
     if two_state == "light" and sent & Sent.NUMBER:  # A dimmer, a light sensor, or some reading about a lamp.
         return (
             "illuminance"
@@ -166,7 +167,7 @@ def _kind_by_words(name: str, casas: bool, sent: Sent) -> str:
             if _TWO_STATE_WORDS.get(last_word) == "light"
             else "number"
         )
-    if two_state == "light":
+    if two_state == "light" and sent != Sent.TEXT:
         return "light"
     if sent & (Sent.NUMBER | Sent.HUNDRED):
         return "number"

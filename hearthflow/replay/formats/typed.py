@@ -1,17 +1,17 @@
 """Tables whose columns have types: Parquet files and DataFrames."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pyarrow as pa
 
 from hearthflow.errors import LogError
 from hearthflow.replay.options import ReadOptions
 from hearthflow.replay.parsed import Source
-from hearthflow.replay.tables.arrow import ArrowCells
+from hearthflow.replay.tables.arrow import ArrowCells, as_strings
 from hearthflow.replay.tables.recognise import recognise
 from hearthflow.replay.tables.sample import Sample
 from hearthflow.replay.tables.source import table_source
@@ -26,12 +26,14 @@ _SAMPLE_ROWS = 32
 def parquet_sources(name: str, path: Path, room: str, options: ReadOptions) -> Iterator[Source]:
     import pyarrow.parquet as pq
 
-    with _reading(name), pa.OSFile(str(path)) as file:
+    with _reading(name), pa.OSFile(str(path)) as file, ThreadPoolExecutor(1) as decoder:
         metadata = pq.read_metadata(file)
         schema = metadata.schema.to_arrow_schema()
         texts = [own.name for own in schema if pa.types.is_string(own.type) or pa.types.is_large_string(own.type)]
         parquet = pq.ParquetFile(file, metadata=metadata, read_dictionary=texts)
-        yield _source(name, schema, parquet.iter_batches(_block_rows(schema)), room, options)
+        batches = parquet.iter_batches(_block_rows(schema), use_threads=False)
+        is_large = metadata.num_rows > _block_rows(schema)
+        yield _source(name, schema, _ahead(batches, decoder) if is_large else batches, room, options)
 
 
 def frame_source(name: str, frame: "pd.DataFrame", options: ReadOptions) -> Source:
@@ -44,6 +46,14 @@ def frame_source(name: str, frame: "pd.DataFrame", options: ReadOptions) -> Sour
         table = pa.table([_arrow(column) for _, column in columns], [_heading(heading) for heading, _ in columns])
     batches = iter(table.to_batches(_block_rows(table.schema)))
     return _source(name, table.schema, batches, str(frame.attrs.get("room", "room")), options)
+
+
+def _ahead(batches: Iterator[pa.RecordBatch], decoder: ThreadPoolExecutor) -> Iterator[pa.RecordBatch]:
+    """Decode the next batch while this one is stored."""
+    coming = decoder.submit(next, batches, None)
+    while (batch := coming.result()) is not None:
+        coming = decoder.submit(next, batches, None)
+        yield batch
 
 
 def _heading(name: object) -> str:
@@ -68,8 +78,7 @@ def _source(name: str, schema: pa.Schema, batches: Iterator[pa.RecordBatch], roo
 
     blocks = checked()
     first = next(blocks, None) or pa.RecordBatch.from_arrays([pa.nulls(0, own.type) for own in schema], schema=schema)
-    head = ArrowCells(first.slice(0, _SAMPLE_ROWS))
-    sample = Sample(schema.names, [head.strings(column, np.arange(len(head))) for column in range(len(schema))])
+    sample = Sample(schema.names, [as_strings(column.slice(0, _SAMPLE_ROWS)) for column in first.columns])
     return table_source(name, recognise(name, sample, room, options), ArrowCells(first), blocks, ArrowCells, options)
 
 

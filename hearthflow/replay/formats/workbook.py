@@ -55,4 +55,4 @@ def _cell(number: float) -> int | str:
     if number.is_integer():
         return int(number)
     text = repr(number)
-    return f"{text}0" if text[-4:-3] == "." and "e" not in text else text
+    return text if text[-4:-3] != "." or "e" in text else f"{text}0"

@@ -57,7 +57,14 @@ class ArrowCells(Cells):
         return Said(value, word, words) if len(rows) == len(self) else Said(value[rows], word[rows], words)
 
     def locate(self, row: int) -> tuple[int, str]:
-        return row, ",".join(_texts(own.slice(row, 1)).strings()[0] for own in self._columns[:20])
+        return row, ",".join(as_strings(own.slice(row, 1))[0] for own in self._columns[:20])
+
+
+def as_strings(column: pa.Array) -> list[str]:
+    """A few cells as text."""
+    if _is_number(column) or pa.types.is_dictionary(column.type):
+        return ["" if cell is None else str(cell) for cell in column.to_pylist()]
+    return _texts(column).strings()
 
 
 def _is_number(column: pa.Array) -> bool:

@@ -29,20 +29,19 @@ class Identity(NamedTuple):
         for number, column in enumerate(self.columns):
             own, own_firsts = cells.codes(column, good)
             codes, firsts = paired(codes, own, len(own_firsts), good) if number else (own, own_firsts)
-        names = [cells.strings(column, firsts) for column in self.names] or [[""] * len(firsts)]
-        parts = ([text.strip() for text in cells.strings(column, firsts)] for column in self[1:])
-        return codes, [
-            Sender(_path(*name), sensor_type, room or None, unit or None, _path(home, room), device, aspect)
-            for name, home, room, device, aspect, sensor_type, unit in zip(
-                zip(*names, strict=True), *parts, strict=True
-            )
-        ]
+
+        def texts(column: int | None) -> list[str]:
+            return list(map(str.strip, cells.strings(column, firsts)))
+
+        def paths(*columns: int | None) -> list[str]:
+            parts = [texts(column) for column in columns if column is not None] or [texts(None)]
+            return parts[0] if len(parts) == 1 else ["/".join(filter(None, own)) for own in zip(*parts, strict=True)]
+
+        rooms, units = ([text or None for text in texts(column)] for column in (self.room, self.unit))
+        parts = paths(*self.names), texts(self.type), rooms, units, paths(self.home, self.room)
+        return codes, list(map(Sender, *parts, texts(self.device), texts(self.aspect)))
 
 
 def paired(one: Array, other: Array, others: int, wanted: Array) -> tuple[Array, Array]:
     """Codes for the pairs of two columns of codes, and the first row of each."""
     return distinct(one.astype(np.int64) * others + other, wanted)
-
-
-def _path(*parts: str) -> str:
-    return "/".join(filter(None, map(str.strip, parts)))

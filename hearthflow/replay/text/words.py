@@ -121,9 +121,23 @@ def _slot_of(key: int, table: Array, keys: Array, firsts: Array) -> int:
 @inlined
 def _hash(block: Array, start: int, end: int) -> int:
     mixed = np.uint64(0)
-    for at in range(start, end):
-        mixed = mixed * np.uint64(131) + np.uint64(byte(block, at))
+    if end - start < 8:
+        for at in range(start, end):
+            mixed = mixed * np.uint64(131) + np.uint64(byte(block, at))
+        return _spread(mixed)
+    for at in range(start, end, 8):
+        mixed = (mixed ^ _eight_bytes(block, min(at, end - 8))) * np.uint64(0x2545F4914F6CDD1D)
+        mixed ^= mixed >> np.uint64(32)
     return _spread(mixed)
+
+
+@inlined
+def _eight_bytes(block: Array, at: int) -> np.uint64:
+    """The compiler makes one load of this."""
+    value, first = np.uint64(0), np.uint64(at)
+    for place in range(8):
+        value |= np.uint64(block[first + np.uint64(place)]) << np.uint64(8 * place)
+    return value
 
 
 @inlined
@@ -135,7 +149,12 @@ def _spread(mixed: np.uint64) -> int:
 def _equal(block: Array, start: int, end: int, other_start: int, other_end: int) -> bool:
     if end - start != other_end - other_start:
         return False
-    differences = 0
-    for offset in range(end - start):
-        differences |= byte(block, start + offset) ^ byte(block, other_start + offset)
-    return differences == 0
+    differences, length = np.uint64(0), end - start
+    if length < 8:
+        for offset in range(length):
+            differences |= np.uint64(byte(block, start + offset) ^ byte(block, other_start + offset))
+    else:
+        for step in range(0, length, 8):
+            offset = min(step, length - 8)
+            differences |= _eight_bytes(block, start + offset) ^ _eight_bytes(block, other_start + offset)
+    return bool(differences == 0)
