@@ -155,6 +155,8 @@ CAPTURES = {
     "%U %r %t %p": "1768068000.000000000 0 {} {}".format,
     "@Y-@m-@d @H:@M:@S %t %p": "2026-01-10 19:00:00 {} {}".format,
     "blanks at the end": "2026-01-10 19:00:00 {} {}  ".format,
+    "commas": "2026-01-10 19:00:00,{},{}".format,
+    "a bar": "01/10/2026 07:00:00 PM | {} {}".format,
     "tabs": "[2026-01-10 19:00:00]\t{}\t{}".format,
     "parsed": lambda t, p: json.dumps({"time": 1768068000, "topic": t, "payload": json.loads(p) if p[0] == "{" else p}),
     "a table": lambda t, p: 'time,topic,payload\n2026-01-10 19:00,{},"{}"'.format(t, p.replace('"', '""')),
@@ -163,7 +165,9 @@ CAPTURES = {
 
 @pytest.mark.parametrize("form", CAPTURES)
 def test_captured_mqtt(write, form):
-    result = read(write("".join(CAPTURES[form](*message) + "\n" for message in MESSAGES)), tz="Europe/Berlin")
+    result = read(
+        write("".join(CAPTURES[form](*message) + "\n" for message in MESSAGES)), tz="Europe/Berlin", dates="month-first"
+    )
     assert (described(result), result.summary.rejected) == (DECODED, 0)
     assert {time for time, *_ in rows(result)} == {"2026-01-10T19:00:00+01:00"}
 
@@ -209,6 +213,20 @@ def test_annotations_change_no_prediction(simulated, write):
     plain, labelled = (rows(hf.Replay(write("\n".join(own))).run("lights")) for own in (lines, annotated))
     assert plain
     assert plain == labelled
+
+
+@pytest.mark.parametrize(
+    ("lines", "turn_ons"),
+    [
+        (["hall light off", "loft light on"], {"hall/light": 0, "loft/light": 0}),
+        (["schedule.porch_light off", "schedule.porch_light on"], {}),
+        (["home/lamp/online 0", "home/lamp/online 1"], {}),
+        (['z/hall {"state":"OFF"}', "z/bridge/state online", 'z/hall {"state":"ON"}'], {"z/hall/state": 1}),
+        (["[a] - Item 'Hall_Light' received command 40", "[a] - Hall_Light changed from 0 to 40"], {"Hall_Light": 1}),
+    ],
+)
+def test_what_is_a_light(write, lines, turn_ons):
+    assert read(write("".join(f"2024-01-01 10:00:00 {line}\n" for line in lines))).summary.turn_ons == turn_ons
 
 
 def test_a_decimal_comma_between_commas_is_no_annotation(write):

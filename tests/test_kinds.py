@@ -106,8 +106,13 @@ def test_a_tables_type_outranks_the_name(write, name, sensor_type, kind):
 
 
 def test_a_setting_or_a_word_is_no_measure(write):
-    log = write("time,target_temperature,co2_status,lamp_mode\n2024-01-01 10:00,21.5,good,party\n")
-    assert [event.kind for event in read(log).events()] == ["number", "text", "text"]
+    log = write("time,target_temperature,co2_status,lamp_mode,co2\n2024-01-01 10:00,21.5,good,party,400\n")
+    assert [event.kind for event in read(log).events()] == ["number", "text", "text", "co2"]
+
+
+def test_a_light_that_measures_lux_is_no_lamp(write):
+    (event,) = read(write("time,sensor,type,value,unit\n2024-01-01 10:00,a,light,0,lx\n")).events()
+    assert event.kind == "illuminance"
 
 
 def test_an_activity_with_a_hyphen_is_no_type(write):

@@ -74,6 +74,7 @@ SPELLINGS = {
     "the CSV release": "date,time,sensor,message\n" + casas('{},{},{},{},Sleep="begin"'),
     "seven columns": casas("{} {}\t{}\tKitchen\tIgnore\t{}\tControl4-Sensor\tCook"),
     "JSON Lines": casas('{{"time": "{} {}", "sensor": "{}", "value": "{}"}}').replace('"21.5"', "21.5"),
+    "a unit after the number": FOUR.replace("21.5", "21.5 °C"),
     "header twice": TABLE + "time,sensor,value\n",
 }
 
@@ -100,6 +101,7 @@ def test_compressed_logs(write, ending, library):
         ("2011-06-15 09:00:00 M001 O", "'O' is not a message"),
         ("2011-06-15 09:00:00 Gadget OFF5", "'OFF5' is not a message"),
         ("2011-06-15 09:00:00 T001 2x.5", "'2x.5' is not a message"),
+        ("2011-06-15 09:00:00 M001 ON 2011-06-15 09:00:01 M001 OFF", "run together"),
         ("2011-06-15 09:00:00 M001", "3 fields, where at least 4"),
         ("2011-06-15 09:00:00 M001 ", "3 fields, where at least 4"),
         ("2011-02-30 09:00:00 M001 ON", "is not a time"),

@@ -137,6 +137,12 @@ def test_rooms_that_share_a_heading_are_kept_apart(write):
         ("room,home,NO", "21.5,on,4", "21.5,,", [("room", 21.5), ("home", 1), ("NO", 4), ("room", 21.5)]),
         ("room,co2", "101,1", "102,2", [("101/co2", 1), ("102/co2", 2)]),
         ("[hall],%", "1,2.5", "3,", [("[hall]", 1), ("%", 2.5), ("[hall]", 3)]),
+        ("device,channel,value", "a,temp,21", "a,hum,45", [("a/temp", 21), ("a/hum", 45)]),
+        ("sensor,Stockwerk,value", "x,oben,1", "x,unten,2", [("oben/x", 1), ("unten/x", 2)]),
+        ("id,co2,lux", "1,500,", "2,900,", [("1/co2", 500), ("2/co2", 900)]),
+        ("room,co2", "1.01,500", "1.02,900", [("1.01/co2", 500), ("1.02/co2", 900)]),
+        ("Zähler,value", "101,5", "102,7", [("101", 5), ("102", 7)]),
+        ("sensor,T,RH,status", "a,21,40,", "b,22,,", [("a/T", 21), ("RH", 40), ("b/T", 22)]),
         ("value", "1", "2", [("log", 1), ("log", 2)]),
         ("sensor,value,message", "a,1,", "a,,open", [("a", 1), ("a", 1)]),
     ],
@@ -150,6 +156,66 @@ def test_the_columns_that_name_a_sensor(write, header, first, second, expected):
 def test_a_namesake_that_appears_late_is_still_kept_apart(write):
     log = write("time,room,sensor,value\n" + "2024-01-01 10:00,hall,pir,1\n" * 300 + "2024-01-01 11:00,loft,pir,0\n")
     assert set(values(read(log))) == {("hall/pir", 1), ("loft/pir", 0)}
+
+
+@pytest.mark.parametrize(
+    ("files", "rooms"),
+    [
+        (["hall/data.csv", "loft/data.csv"], ["hall/data", "loft/data"]),
+        (["2023/hall.csv", "2024/hall.csv"], ["hall", "hall"]),
+        (["room=hall/part-0.csv", "room=loft/part-1.csv"], ["hall", "loft"]),
+    ],
+)
+def test_folders_tell_rooms_of_one_name_apart(write, tmp_path, files, rooms):
+    for number, file in enumerate(files):
+        write(f"time,co2\n2024-01-01 10:00,{number}\n", file)
+    assert [event.room for event in read(tmp_path).events()] == rooms
+
+
+@pytest.mark.parametrize(
+    ("log", "time"),
+    [
+        ("Datum;Stunde;CO2\n13.01.2024;13;1\n13.01.2024;14;1", "2024-01-13T13:00:00"),
+        ("date,time,ampm,co2\n2024-01-13,01:00,PM,1", "2024-01-13T13:00:00"),
+        ("1/13/2024 12:30:00 AM M001 ON", "2024-01-13T00:30:00"),
+        ('"#","Date Time, GMT+01:00","co2"\n1,01/13/24 01:00:00 PM,1', "2024-01-13T13:00:00+01:00"),
+        ("time,co2\n2024-01-13 13:00:00 CET,1", "2024-01-13T13:00:00"),
+        ('"time" "co2"\n"7" 2024-01-13 13:00:00 1', "2024-01-13T13:00:00"),
+        ("Zeit;101\nhh;ppm\n2024-01-13 13:00;1", "2024-01-13T13:00:00"),
+    ],
+)
+def test_times_that_take_more_than_their_cell(write, log, time):
+    assert rows(read(write(log)))[0][::2] == (time, 1)
+
+
+def test_a_time_column_for_each_sensor_is_refused(write):
+    with pytest.raises(SettingError, match="--time-column"):
+        read(write("time,co2,time,lux\n2024-01-01 10:00,1,2024-01-01 12:00,2\n"))
+
+
+def test_labels_stay_labels_however_a_table_is_turned(tmp_path):
+    rooms = {room: WIDE.set_index("time")[["co2", "occupied"]] for room in ("hall", "loft")}
+    side_by_side, stacked = pd.concat(rooms, axis=1), pd.concat(rooms, names=["room", "time"])
+    side_by_side.to_parquet(tmp_path / "a.parquet")
+    stacked.to_excel(tmp_path / "b.xlsx")  # It merges each room's cells.
+    melted = stacked.reset_index().melt(["time", "room"])
+    for log in (side_by_side, stacked, melted, tmp_path / "a.parquet", tmp_path / "b.xlsx"):
+        assert {(event.sensor, event.kind, event.room) for event in read(log).events()} == {
+            own for room in rooms for own in [(f"{room}/co2", "co2", room), (f"{room}/label/occupied", "label", room)]
+        }
+
+
+def test_unusual_types_in_a_dataframe(tmp_path):
+    frame = pd.DataFrame({"co2": [5, 6], "bin": pd.cut([5, 6], 2)}, pd.period_range("2024-01-13", periods=2, freq="h"))
+    assert rows(read(frame))[2] == ("2024-01-13T01:00:00", "co2", 6)
+    pd.DataFrame({"time": TIMES[:1], "air": [{"co2": 5}]}).to_parquet(tmp_path / "a.parquet")
+    assert values(read(tmp_path / "a.parquet")) == [("air/co2", 5)]
+
+
+def test_what_a_german_spreadsheet_makes_of_a_log(write):
+    result = read(write("Zeit;Licht;T\n13.01.2024 18:00;FALSCH;21,5\n13.01.2024 18:01;WAHR;21. Mai\n"))
+    assert values(result) == [("Licht", 0), ("T", 21.5), ("Licht", 1)]
+    assert "made a date" in result.summary.rejected_lines[0].cause
 
 
 def test_options_name_the_columns(write):

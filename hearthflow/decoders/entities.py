@@ -36,7 +36,6 @@ class Entities:
     def __init__(self, devices: Devices) -> None:
         self._devices = devices
         self._entities: dict[str, _Entity] = {}
-        self._streams: set[str] = set()
 
     def route(self, parts: list[str]) -> Handler | None:
         """Only for topics that it `owns`."""
@@ -48,13 +47,10 @@ class Entities:
         return None
 
     def owns(self, parts: list[str]) -> bool:
-        """`home/sensor/hall/lux` is a reading, unless that prefix or that entity is known to have attributes."""
+        """`home/sensor/hall/lux` is a reading, unless that entity is known to have a state or attributes."""
         if len(parts) < 4 or parts[-3] not in _DOMAINS:
             return False
-        prefix = "/".join(parts[:-3])
-        if parts[-1] in _ATTRIBUTES:
-            self._streams.add(prefix)
-        return parts[-1] == "state" or prefix in self._streams
+        return parts[-1] in ("state", *_ATTRIBUTES) or "/".join(parts[:-1]) in self._entities
 
     def discovery(self, payload: Any, _: Readings) -> None:
         """A discovery config gives an entity's unit and device class."""

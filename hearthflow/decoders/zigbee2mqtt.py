@@ -26,7 +26,10 @@ class Zigbee2Mqtt:
         return topic.startswith("zigbee2mqtt") or any(topic.startswith(f"{base}/") for base in self._bases)
 
     def bridge(self, base: str, subject: str) -> Handler | None:
-        self._bases.add(base)
+        if base not in self._bases:
+            self._bases.add(base)
+            for senders in self._senders.values():  # Devices that spoke first were taken for strangers.
+                senders.clear()
         if subject == "state":
             return self._devices.availability(base)
         if subject == "devices":
@@ -46,7 +49,12 @@ class Zigbee2Mqtt:
                         continue
                     senders[key] = self._sender(topic, key, value, fields or {})
                 sender = senders[key]
-                if sender is None or type(value) is list or (sender.type == "button" and not value):
+                if (
+                    sender is None
+                    or type(value) is list
+                    or (not key and str(value).startswith("["))
+                    or (sender.type == "button" and not value)
+                ):
                     continue
                 out.senders.append(sender)
                 out.messages.append(_CONTACT.get(str(value).lower(), value) if sender.type == "contact" else value)

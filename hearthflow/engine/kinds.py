@@ -55,13 +55,26 @@ _DOMAINS = _table({
     "button": "button event scene",
 })  # fmt: skip
 # These domains of Home Assistant only observe or set up a lamp, and a "light" there is a brightness.
-_NO_LAMPS = ("sensor.", "binary_sensor.", "number.", "select.", "input_")
+_NO_LAMPS = (
+    "sensor.",
+    "binary_sensor.",
+    "number.",
+    "select.",
+    "input_",
+    "schedule.",
+    "calendar.",
+    "climate.",
+    "timer.",
+    "counter.",
+    "lock.",
+    "valve.",
+)
 # Device classes of binary sensors that say how a device is, and nothing of people.
 _STATUS_CLASSES = """battery battery_charging carbon_monoxide cold connectivity gas heat moisture plug power problem
 running safety smoke tamper update""".split()  # noqa: SIM905
 # In both tables an earlier kind wins: "door_light_motion" is a motion sensor.
 _TWO_STATE_WORDS = _table({
-    "device": "phone charging battery connection connectivity tamper update",
+    "device": "phone charging battery connection connectivity tamper update online offline reachable available",
     "motion": "motion occupancy presence pir movement",
     "light": "lamp lamps bulb dimmer light lights",
     "cover": "cover blind blinds shade shutter curtain position",
@@ -78,7 +91,7 @@ _MEASURE_WORDS = _table({
     "sound": "sound noise",
     "power": "power energy watts",
 })  # fmt: skip
-_SETTINGS = {"setpoint", "target", "threshold", "offset", "calibration"}
+_SETTINGS = {"setpoint", "target", "threshold", "offset", "calibration", "color", "colour"}
 _ROOMS = re.compile(
     r"\b(kitchen|bath ?room|bed ?room|living ?room|dining ?room|lounge|hall ?way|hall|corridor|office|study|"
     r"work ?area|entry|entrance|garage|laundry|toilet|closet|basement|attic|porch)\b"

@@ -30,8 +30,8 @@ class Sent(IntFlag):
 _NO_VALUE = """unavailable unknown null none undef nan n/a na <na> inf -inf +inf infinity -infinity - -- ?
 #n/a #div/0! #value! #num! #ref!"""
 _STATES = [  # The first spelling of each state is the one that `normalise` keeps.
-    ("on true yes detected present occupied", 1.0, Sent.ON_OFF),
-    ("off false no clear absent vacant unoccupied", 0.0, Sent.ON_OFF),
+    ("on true yes detected present occupied wahr vrai verdadero vero waar", 1.0, Sent.ON_OFF),
+    ("off false no clear absent vacant unoccupied falsch faux falso onwaar", 0.0, Sent.ON_OFF),
     ("open opened", 1.0, Sent.OPEN_CLOSED),
     ("closed close", 0.0, Sent.OPEN_CLOSED),
     ("home", 1.0, Sent.HOME_AWAY),

@@ -151,7 +151,9 @@ class Faults:
             pairs += [
                 (-len(words[old] & words[new]), abs(wait), self._names[old], self._names[new], old, new)
                 for new, wait in zip(np.array(self.new)[in_time].tolist(), waits[in_time].tolist(), strict=True)
-                if self._kinds[new] == self._kinds[old] and self._heard[old].first < self._heard[new].first
+                if self._kinds[new] == self._kinds[old]
+                and not self._names[new].startswith(f"{self._names[old]} [")
+                and self._heard[old].first < self._heard[new].first
             ]
         olds, news = set(), set()
         for *_, old, new in sorted(pairs):

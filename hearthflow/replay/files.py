@@ -1,12 +1,18 @@
 """Finds the files of a log."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
 from hearthflow.errors import LogError, suggest
 
+_ENDINGS = re.compile(
+    r"(\.(csv|tsv|txt|log|dat|jsonl?|ndjson|parquet|pq|xls[xmb]?|ods|gz|bz2|xz|zst))+$", re.IGNORECASE
+)
+_BY_DATE = re.compile(r"(19|20)\d\d[\d_.-]*|[0-3]\d|(year|month|day|date|dt)=.*")
 _BESIDE_A_DATABASE = ("-wal", "-shm", "-journal")
 
 
@@ -16,6 +22,7 @@ class LogFile:
 
     path: Path | None
     in_folder: bool = False
+    room: str = "room"  # Of a wide table.
 
     def __str__(self) -> str:
         return "standard input" if self.path is None else str(self.path)
@@ -36,7 +43,25 @@ def find_files(logs: Iterable[str | PathLike[str]]) -> list[LogFile]:
     for log in logs:
         for file in _files_of(log):
             found.setdefault(file.path and file.path.resolve(), file)
-    return list(found.values())
+    rooms = rooms_of([file.path.absolute() for file in found.values() if file.path])
+    return [replace(file, room=rooms[file.path.absolute()]) if file.path else file for file in found.values()]
+
+
+def rooms_of(paths: list[Path]) -> dict[Path, str]:
+    """A file's name or, where that is not enough, its folder's too. Folders that are named by date tell no room."""
+    stems = {path: _ENDINGS.sub("", path.name) or path.name for path in paths}
+    folders = {path: [part for part in path.parent.parts if not _BY_DATE.fullmatch(part)] or [""] for path in paths}
+    namesakes = defaultdict(set)
+    for path in paths:
+        namesakes[stems[path]].add(folders[path][-1])
+    rooms = {}
+    for path, stem in stems.items():
+        folder = folders[path][-1]
+        if "=" in path.parent.name:  # A part of a data set, as in room=hall/part-0.parquet.
+            rooms[path] = folder.rpartition("=")[2] or stem
+        else:
+            rooms[path] = f"{folder}/{stem}" if folder and len(namesakes[stem]) > 1 else stem
+    return rooms
 
 
 def is_hidden(inner: Path) -> bool:

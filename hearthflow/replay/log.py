@@ -92,7 +92,7 @@ class Log:
         with (
             reading(name),
             nullcontext(sys.stdin.buffer) if file.path is None else file.path.open("rb") as stream,
-            closing(Opener(self._options, self.notes).sources(name, stream, file.path)) as sources,
+            closing(Opener(self._options, self.notes).sources(name, stream, file.path, file.room)) as sources,
         ):
             for source in sources:
                 self._read(source, lambda: self._advance(before + (stream.tell() if stream.seekable() else 0)))

@@ -4,7 +4,6 @@ import bz2
 import gzip
 import io
 import lzma
-import re
 import shutil
 import sqlite3
 import tarfile
@@ -13,20 +12,17 @@ import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import IO, Any
 
 from hearthflow.errors import LogError
-from hearthflow.replay.files import is_hidden
+from hearthflow.replay.files import is_hidden, rooms_of
 from hearthflow.replay.formats.text import open_text
 from hearthflow.replay.options import ReadOptions
 from hearthflow.replay.parsed import NotALogError, Source
 from hearthflow.replay.text.blocks import read_blocks
 
 MAX_NESTING = 4
-_ENDINGS = re.compile(
-    r"(\.(csv|tsv|txt|log|dat|jsonl?|ndjson|parquet|pq|xls[xmb]?|ods|gz|bz2|xz|zst))+$", re.IGNORECASE
-)
 _WORKBOOK_PARTS = ("xl/workbook.xml", "xl/workbook.bin", "content.xml")
 _DAMAGE = (
     OSError,
@@ -61,21 +57,20 @@ class Opener:
     def __init__(self, options: ReadOptions, notes: list[str]) -> None:
         self._options, self._notes = options, notes
 
-    def sources(self, name: str, stream: IO[bytes], path: Path | None, depth: int = 0) -> Generator[Source]:
+    def sources(self, name: str, stream: IO[bytes], path: Path | None, room: str, depth: int = 0) -> Generator[Source]:
         """`path` is where these very bytes lie, if they do. A source can be read until the next is asked for."""
         if depth > MAX_NESTING:
             raise LogError(f"{name} is packed more than {MAX_NESTING} times over, which is the limit.")
         buffered = io.BufferedReader(_Unclosed(stream))
-        start, room = buffered.peek(512), _ENDINGS.sub("", PurePath(name).name).replace("standard input", "room")
+        start = buffered.peek(512)
         if self._options.format == "recorder" and not start.startswith((b"SQLite format 3", *_DECOMPRESSORS)):
             raise NotALogError(f"{name} is not an SQLite database.")
         if unpack := next((unpack for magic, unpack in _DECOMPRESSORS.items() if start.startswith(magic)), None):
             with unpack(buffered) as unpacked:
-                yield from self.sources(name, unpacked, None, depth + 1)
+                yield from self.sources(name, unpacked, None, room, depth + 1)
         elif start[257:262] == b"ustar":
-            with tarfile.open(fileobj=buffered, mode="r|") as tar:
-                for member in filter(tarfile.TarInfo.isfile, tar):
-                    yield from self._member(name, member.name, tar.extractfile(member), depth)
+            with _on_disk(buffered, path) as stored, tarfile.open(stored) as tar:
+                yield from self._members(name, [own.name for own in tar if own.isfile()], tar.extractfile, depth)
         elif start.startswith((b"PAR1", b"SQLite format 3", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             with _on_disk(buffered, path) as stored:
                 yield from self._stored_sources(name, start, stored, room, depth)
@@ -92,30 +87,29 @@ class Opener:
 
             yield from recorder_sources(name, path)
         elif start.startswith(b"PK") and not _is_workbook(path):
-            yield from self._zipped(name, path, depth)
+            with zipfile.ZipFile(path) as archive:
+                members = [own.filename for own in archive.infolist() if not own.is_dir()]
+                yield from self._members(name, members, archive.open, depth)
         else:
             from hearthflow.replay.formats.workbook import workbook_sources
 
             yield from workbook_sources(name, path, room, self._options)
 
-    def _zipped(self, name: str, path: Path, depth: int) -> Iterator[Source]:
-        with zipfile.ZipFile(path) as archive:
-            for member in sorted(own.filename for own in archive.infolist() if not own.is_dir()):
-                try:
-                    stream = archive.open(member)
-                except RuntimeError as error:  # It has a password, or an unknown compression.
-                    raise LogError(f"Cannot read {name}: {error}.") from error
-                with stream:
-                    yield from self._member(name, member, stream, depth)
-
-    def _member(self, archive: str, member: str, stream: IO[bytes] | None, depth: int) -> Iterator[Source]:
-        if member.endswith(".db-wal") and stream and stream.read(1):
-            raise LogError(f"{archive} holds a database whose latest rows are in {member}. Unpack it first.")
-        if stream and not is_hidden(Path(member)):
+    def _members(self, archive: str, members: list[str], unpack: Callable[[str], Any], depth: int) -> Iterator[Source]:
+        rooms = rooms_of(list(map(Path, members)))
+        for member in sorted(members):
             try:
-                yield from self.sources(f"{archive}/{member}", stream, None, depth + 1)
-            except NotALogError as error:
-                self._notes.append(f"Skipped: {error}")
+                stream = unpack(member)
+            except RuntimeError as error:  # It has a password, or an unknown compression.
+                raise LogError(f"Cannot read {archive}: {error}.") from error
+            with stream:
+                if member.endswith(".db-wal") and stream.read(1):
+                    raise LogError(f"{archive} holds a database whose latest rows are in {member}. Unpack it first.")
+                try:
+                    if not is_hidden(Path(member)):
+                        yield from self.sources(f"{archive}/{member}", stream, None, rooms[Path(member)], depth + 1)
+                except NotALogError as error:
+                    self._notes.append(f"Skipped: {error}")
 
 
 @contextmanager

@@ -51,7 +51,7 @@ class ReadOptions:
                 raise SettingError(f"No table has the column {name!r}. {suggest(name, self._headings)}")
 
     def refuse_unmatched_labels(self, sensors: Sequence[str]) -> None:
-        for name in set(self.label) - self._matched - set(sensors):
+        if name := min(set(self.label) - self._matched - set(sensors), default=None):
             raise SettingError(f"The label {name!r} is no column and no sensor. {suggest(name, sensors, '')}".strip())
 
 

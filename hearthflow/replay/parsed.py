@@ -49,7 +49,7 @@ class Source(NamedTuple):
     notes: Sequence[str] = ()
     first_line: int = 1
     decimal_mark: str | None = None
-    is_damaged: Callable[[str], bool] = lambda word: False
+    damage_in: Callable[[str], str | None] = lambda word: None
 
 
 def interleaved(parts: list[Events]) -> Events:

@@ -90,8 +90,8 @@ class Reader:
             return _Word(code=_REJECTED, fault=str(error))
         if quantity is not None:
             return _Word(quantity[0], unit=quantity[1])
-        if self._source.is_damaged(text):
-            return _Word(code=_REJECTED)
+        if damage := self._source.damage_in(text):
+            return _Word(code=_REJECTED, fault=damage)
         code, value = self._messages.read(text)
         return _Word(value, code, self._messages.sorts.item(code) == Sent.TEXT)
 
@@ -111,7 +111,7 @@ def _cause(events: Events, event: int, words: list[_Word]) -> str:
     word = words[code]
     if fault := _fault_in(sender) or word.fault:
         return fault
-    if word.code == _REJECTED or word.is_text > sender.allows_text:
+    if word.is_text > sender.allows_text:
         return f"{events.said.words[code]!r} is not a message of this sensor"
     return "only some of the file's times have a UTC offset; give --tz"
 

@@ -98,14 +98,15 @@ class Senders:
             parts = zip(*((sender.place, sender.device, sender.aspect) for sender in own.values()), strict=True)
             by_place, by_device, by_aspect = (len(set(part) - {""}) > 1 for part in parts)
             for code, sender in own.items():
-                # ROOM/occupied is a result's name.
-                label = "label" * (sender.type == "label" and by_place)
-                path = sender.place * by_place, sender.device * by_device, label, name, sender.aspect * by_aspect
+                path = sender.place * by_place, sender.device * by_device, name, sender.aspect * by_aspect
                 names[code] = "/".join(filter(None, path))
+        for code, sender in senders.items():
+            if sender.type == "label" and "/" in names[code]:  # ROOM/occupied is a result's name.
+                names[code] = "/label/".join(names[code].rsplit("/", 1)).replace("label/label/", "label/")
         if longer := dict.fromkeys(name for code, name in names.items() if name != senders[code].name):
             examples = ", ".join(map(repr, list(longer)[:_NAMES_IN_A_NOTE]))
             self.notes.append(
-                f"Sensors that share a name got longer ones, such as {examples}. "
+                f"To tell them apart, some sensors got longer names, such as {examples}. "
                 "If several tables are of one room, give --room."
             )
         return names

@@ -14,24 +14,29 @@ import numpy as np
 
 from hearthflow.arrays import Array
 from hearthflow.decoders.readings import Sender
-from hearthflow.engine.kinds import CASAS, CASAS_ID, allows_text
+from hearthflow.engine.kinds import CASAS, CASAS_ID, KINDS, allows_text
 from hearthflow.engine.messages import Sent, meaning, number_in
+from hearthflow.engine.units import UNITS
 from hearthflow.replay.formats.head import Head, TextFormat
 from hearthflow.replay.options import ReadOptions
 from hearthflow.replay.parsed import Events, interleaved
 from hearthflow.replay.tables.annotations import annotations
 from hearthflow.replay.tables.cells import Cells
+from hearthflow.replay.tables.identity import paired
 from hearthflow.replay.tables.layout import Layout, rows_of
 from hearthflow.replay.tables.lines import Lines
 from hearthflow.replay.tables.sample import CLOCK
+from hearthflow.replay.tables.time_columns import MERIDIEMS, TimeColumns
 from hearthflow.replay.text.split import BLANKS
 from hearthflow.replay.text.stamps import Stamps
+from hearthflow.replay.text.texts import Texts
 
 _DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}")
 # Any other line above the data is a title.
 _MEANT_AS_DATA = re.compile(r"\W*\d|.*\d:\d\d:\d\d.*\b(ON|OFF|OPEN|CLOSE)\b")
 _DAMAGED = re.compile(r"(?!ONLINE|OFFLINE)(ON|OFF|OPEN|CLOSE).+|.(ON|OFF)|(O|OF|OPE?|CL|CLOS?)?", re.IGNORECASE)
-_HEADER = re.compile(r"\W*date\W+time\W+sensor\W+message\W*$", re.IGNORECASE)
+_HEADER = re.compile(r"\W*date\W+time\W+sensor\W+message(\W+(activity|annotation|label))?\W*$", re.IGNORECASE)
+_ENDS_IN_A_UNIT = re.compile(rf".*\d[\s,;]+({'|'.join(map(re.escape, UNITS))})\s*$")
 _TYPE_PREFIXES = ("control4-", "simulated-")
 # By the place of the message after the time: the places of the sensor and the room.
 _DIALECTS = {1: (0, None), 2: (1, 0), 3: (0, 1)}
@@ -47,34 +52,44 @@ class Casas(Layout):
     type: int | None
     separator: str
 
-    def is_damaged(self, word: str) -> bool:
-        return bool(_DAMAGED.fullmatch(word)) and not _is_reading(word)
+    def damage_in(self, word: str) -> str | None:
+        is_damaged = _DAMAGED.fullmatch(word) and not _is_reading(word)
+        return f"{word!r} is not a message of this sensor" if is_damaged else super().damage_in(word)
 
     def events(self, cells: Cells, good: Array, stamps: Stamps) -> Events:
         assert isinstance(cells, Lines)
-        last = self.message if self.type is None else self.type
-        annotated = (good & (cells.filled > last + 1)).nonzero()[0]
-        faults = self._split_numbers(cells, annotated) if self.separator == "," else {}
+        annotation = 1 + (self.message if self.type is None else self.type)
+        annotated = (good & (cells.filled > annotation)).nonzero()[0]
+        faults = self._false_annotations(annotated, cells.rest_of_line(annotation, annotated)) if len(annotated) else {}
         good[list(faults)] = False
         annotated = annotated[good[annotated]]
         codes, firsts = cells.codes(self.sensor, good)
+        if self.room is not None and any(name in KINDS for name in cells.strings(self.sensor, firsts)):
+            rooms, room_firsts = cells.codes(self.room, good)  # Each room may have its own `light`.
+            codes, firsts = paired(codes, rooms, len(room_firsts), good)
         senders = list(map(_sender, *(cells.strings(column, firsts) for column in (self.sensor, self.room, self.type))))
         rows = rows_of(good)
         said = cells.messages(rows, self.message, self.decimal_mark or ".")
         messages = Events(rows, codes if len(rows) == len(codes) else codes[rows], senders, said)
-        labels = annotations(annotated, cells.rest_of_line(last + 1, annotated)) if len(annotated) else []
+        labels = annotations(annotated, cells.rest_of_line(annotation, annotated)) if len(annotated) else []
         return interleaved([messages, *labels])._replace(faults=faults)
 
-    def _split_numbers(self, cells: Lines, rows: Array) -> dict[int, str]:
-        """21,5 between commas would be read as 21."""
-        if not len(rows):
-            return {}
-        whole, rest = (np.isfinite(cells.messages(rows, self.message + more, ".").value) for more in (0, 1))
-        return dict.fromkeys(rows[whole & rest].tolist(), "a number follows the message; is it a decimal comma?")
+    def _false_annotations(self, rows: Array, texts: Texts) -> dict[int, str]:
+        codes, firsts = texts.codes(np.ones(len(rows), np.bool_))
+        causes = [self._cause(text) for text in texts.take(firsts).strings()]
+        is_false = np.array([cause is not None for cause in causes])[codes]
+        return {row: str(causes[code]) for row, code in zip(rows[is_false].tolist(), codes[is_false], strict=True)}
+
+    def _cause(self, annotation: str) -> str | None:
+        if re.search(r"\d:\d\d:\d\d", annotation):
+            return "two lines have run together"
+        if self.separator in ",;" and _is_reading(annotation.partition(self.separator)[0]) and annotation[-1].isdigit():
+            return "a second number follows the message; it may be a decimal comma, or a table that needs a header"
+        return None
 
 
 def with_header(name: str, head: Head, room: str, options: ReadOptions) -> TextFormat | None:
-    """The header of the CSV release has no heading for the annotations."""
+    """The header of the CSV release may lack a heading for the annotations."""
     number = next((number for number, line in enumerate(head.lines) if _HEADER.match(line)), None)
     found = None if number is None or options.label else recognise(name, head, room, options)
     if found is None or not isinstance(found.layout, Casas) or not any(map(_is_casas_line, head.lines)):
@@ -93,7 +108,7 @@ def recognise(name: str, head: Head, room: str, options: ReadOptions) -> TextFor
         for row in head.split(separator, breaks_in_quotes=False).rows
         if (places := _places(row, numbered_sensors=options.format == "casas"))
     )
-    if not votes:
+    if not votes or (not options.format and head.share_matching(_ENDS_IN_A_UNIT) > 0.1):
         return None
     best = max(votes, key=votes.__getitem__)
     separator, stamp_fields, message = best
@@ -110,8 +125,7 @@ def _format(head: Head, separator: str, stamp_fields: int, message: int, header:
     typed = any(cell.lower().startswith(_TYPE_PREFIXES) for row in split.rows for cell in row[message + 1 :][:1])
     layout = Casas(
         separator=separator,
-        date=0,
-        clock=1 if stamp_fields == 2 else None,
+        time=TimeColumns(0, 1 if stamp_fields > 1 else None, meridiem=2 if stamp_fields > 2 else None),
         sensor=stamp_fields + sensor,
         message=message,
         fewest=message + 1,
@@ -131,8 +145,9 @@ def _places(fields: list[str], numbered_sensors: bool) -> tuple[int, int] | None
     if len(fields) < 3 or not _DATE.match(fields[0]):
         return None
     stamp_fields = 1 if CLOCK.search(fields[0]) else 2
+    stamp_fields += stamp_fields == 2 and fields[2].upper() in MERIDIEMS and len(fields) > 4
     rest = fields[stamp_fields:]
-    if (stamp_fields == 2 and not CLOCK.match(fields[1])) or (_is_reading(rest[0]) and not numbered_sensors):
+    if (stamp_fields > 1 and not CLOCK.match(fields[1])) or (_is_reading(rest[0]) and not numbered_sensors):
         return None
     return next(((stamp_fields, place) for place in _DIALECTS if place < len(rest) and _is_reading(rest[place])), None)
 
@@ -150,4 +165,6 @@ def _is_reading(text: str) -> bool:
 def _sender(name: str, room: str, sensor_type: str) -> Sender:
     sensor_type = sensor_type if sensor_type.lower().startswith(_TYPE_PREFIXES) else CASAS
     known_room = None if room.lower() in ("", "ignore") else room
-    return Sender(name, sensor_type, known_room, allows_text=allows_text(name, sensor_type))
+    return Sender(
+        name, sensor_type, known_room, place=room * (name in KINDS), allows_text=allows_text(name, sensor_type)
+    )

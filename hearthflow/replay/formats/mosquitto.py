@@ -9,10 +9,14 @@ from hearthflow.replay.options import ReadOptions
 from hearthflow.replay.parsed import NotALogError
 from hearthflow.replay.tables.decoded import Captured
 from hearthflow.replay.tables.records import Matches
+from hearthflow.replay.tables.time_columns import TimeColumns
 
-_TIME = r"\d{9,}(?:\.\d+)?|\d[\w/.-]*?[ T]\d\d?:\d\d[^\s\]]*(?: [-+]\d{4})?|\w{3} +\d\d?,? \d{4} \d\d:\d\d\S*"
+# Only where a time ends matters here. It is read like any other.
+_TIME = r"\d{9,}(?:\.\d+)?|[\w/., -]{8,24}?[ T]\d\d?:\d\d[^\s\],;|]*+(?: [-+]\d\d:?\d\d| [AP]M)?"
+_START = rf"[ \t]*\[?({_TIME})\]?(?: [-|] |[ \t,;|]+)(?:([01])[ \t,;|]+)?"
 # Both may hold spaces: `zigbee2mqtt/Hall lamp {...}`, `home/sensor/x/state Partly cloudy`. The first that fits counts.
 _TOPICS = [
+    r"[^\s,;|]++(?=[,;|])",
     r'\S++(?= [{\["]|\t| \S*+ *$)',
     r"[^\t\n]++(?=\t)",
     r"\S+/state(?= )",
@@ -21,8 +25,8 @@ _TOPICS = [
     r".*/\S+(?= \S+ *$)",
     r"\S++",
 ]
-_LINE = rf"(?m:[ \t]*\[?({_TIME})\]?[ \t]+(?:([01])[ \t]+)?({'|'.join(_TOPICS)})[ \t]*(?:\(null\)|(.*)))"
-_WITH_TOPIC = re.compile(rf"\[?({_TIME})\]?[ \t]+([01][ \t]+)?[^\s/,;]+/[^\s,;]\S*[ \t]")
+_LINE = rf"(?m:{_START}({'|'.join(_TOPICS)})[,;|]?[ \t]*(?:\(null\)|(.*)))"
+_WITH_TOPIC = re.compile(rf"{_START}[^\s/,;]+/[^\s,;]+[ \t,;|]")
 _UNTIMED = re.compile(r"(\w{3} +\d\d? \d\d:\d\d:\d\d )?[A-Za-z][\w-]*/\S+ \S")
 _LONGEST_BURST = 1 << 16
 
@@ -34,7 +38,7 @@ def recognise(name: str, head: Head, room: str, options: ReadOptions) -> TextFor
         )
     if not head.share_matching(re.compile(_LINE) if options.format else _WITH_TOPIC) > 0.3:
         return None
-    layout = Captured(date=0, retained=1, topic=2, payload=3)
+    layout = Captured(time=TimeColumns(0), retained=1, topic=2, payload=3)
     cut = partial(Matches, pattern=_LINE, expected="a time followed by a topic and a payload")
     return TextFormat(layout, cut, regroup=keeping_attributes_with_states)
 

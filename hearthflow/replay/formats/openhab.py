@@ -9,6 +9,8 @@ import numpy as np
 from hearthflow.arrays import Array
 from hearthflow.decoders.readings import Readings, Sender
 from hearthflow.engine.batch import Origin
+from hearthflow.engine.kinds import guess_kind
+from hearthflow.engine.messages import Sent
 from hearthflow.engine.times import SECOND
 from hearthflow.replay.formats.head import Head, TextFormat
 from hearthflow.replay.options import ReadOptions
@@ -17,6 +19,7 @@ from hearthflow.replay.tables.cells import Cells
 from hearthflow.replay.tables.decoded import events_of
 from hearthflow.replay.tables.layout import Layout, rows_of
 from hearthflow.replay.tables.records import Matches
+from hearthflow.replay.tables.time_columns import TimeColumns
 from hearthflow.replay.text.stamps import Stamps
 
 _EVENT = re.compile(r"\d[^\[]+(\[\w+ *\] +)?\[[\w.]+ *\] +- ")
@@ -25,7 +28,7 @@ _LINE = rf"(?:([^\[\n]++){_LOGGER}(?:Item ')?+(\w++)'? (changed from|received co
 _SOURCE = re.compile(r" \(source: [^(]*?\)(?= through |\s*$)")
 _QUANTITY = re.compile(r"(-?\d+(?:\.\d+)?(?:E[-+]?\d+)?) (\S{1,10})")
 _COLOUR = re.compile(r"[\d.]+,[\d.]+,([\d.]+)")
-_TWO_STATES = ("ON", "OFF", "OPEN", "CLOSED")
+_TWO_STATES = ("ON", "OFF", "OPEN", "CLOSED", "0")
 _DEVICE, _SNAPSHOT = int(Origin.DEVICE), int(Origin.SNAPSHOT)
 _COMMAND_LASTS = 5 * SECOND
 
@@ -36,10 +39,11 @@ class OpenHab(Layout):
     remembers = True
 
     states: dict[str, str] = field(default_factory=dict)
+    lamps: dict[str, str] = field(default_factory=dict)
     commands: dict[str, tuple[int, int]] = field(default_factory=dict)  # By item: the latest one's time and origin.
 
     def events(self, cells: Cells, good: Array, stamps: Stamps) -> Events:
-        rows, senders, states = rows_of(good), [], self.states
+        rows, senders, states, lamps = rows_of(good), [], self.states, self.lamps
         event_rows, messages, origins, faults = [], [], [], {}
         columns = (cells.objects(column, rows) for column in range(1, 5))
         for row, logger, item, verb, change in zip(rows.tolist(), *columns, strict=True):
@@ -48,6 +52,8 @@ class OpenHab(Layout):
                 origin, change = _origin(change.partition("(source: ")[2]), _SOURCE.sub("", change)
             if verb == "received command":
                 self.commands[item] = int(stamps.time[row]), origin
+                if guess_kind(item, "", Sent.ZERO_ONE) == "light":  # It takes commands, so its 40 is no brightness.
+                    lamps[item] = "light"
                 continue
             if " through " in change and "oup" in logger:
                 change = change.rpartition(" through ")[0]
@@ -63,12 +69,12 @@ class OpenHab(Layout):
                 origin = origin or command[1] * int(stamps.time[row] - command[0] <= _COMMAND_LASTS)
             if old != known and old in _TWO_STATES:  # The line proves a change, though the log lacks its start.
                 event_rows.append(row)
-                senders.append(_sender(item, None))
+                senders.append(_sender(item, lamps.get(item, ""), None))
                 messages.append(old)
                 origins.append(_SNAPSHOT)
             message, unit = _reading(new) if " " in new or "," in new else (new, None)
             event_rows.append(row)
-            senders.append(_sender(item, unit))
+            senders.append(_sender(item, lamps.get(item, ""), unit))
             messages.append(message)
             origins.append(_SNAPSHOT if old in ("NULL", "UNDEF") else origin)
         events = events_of(Readings(senders, messages), np.array(event_rows, np.intp), np.array(origins, np.uint8))
@@ -78,7 +84,7 @@ class OpenHab(Layout):
 def recognise(name: str, head: Head, room: str, options: ReadOptions) -> TextFormat | None:
     if head.share_matching(_EVENT) <= (0 if options.format else 0.3):
         return None
-    return TextFormat(OpenHab(date=0), partial(Matches, pattern=_LINE, expected="a line of openHAB's log"))
+    return TextFormat(OpenHab(time=TimeColumns(0)), partial(Matches, pattern=_LINE, expected="a line of openHAB's log"))
 
 
 def _origin(source: str) -> int:
@@ -96,5 +102,5 @@ def _reading(state: str) -> tuple[str, str | None]:
 
 
 @lru_cache(1 << 16)
-def _sender(item: str, unit: str | None) -> Sender:
-    return Sender(item, unit=unit)
+def _sender(item: str, sensor_type: str, unit: str | None) -> Sender:
+    return Sender(item, sensor_type, unit=unit)

@@ -12,7 +12,8 @@ from hearthflow.replay.tables.headings import columns_for
 from hearthflow.replay.tables.layout import Layout
 from hearthflow.replay.tables.lines import Lines
 from hearthflow.replay.tables.recognise import recognise
-from hearthflow.replay.tables.sample import CLOCK, Sample, is_reading
+from hearthflow.replay.tables.sample import CLOCK, Sample
+from hearthflow.replay.tables.time_columns import MERIDIEMS
 from hearthflow.replay.tables.wide import Wide
 from hearthflow.replay.text.split import BLANKS
 
@@ -61,7 +62,9 @@ def _known_header(split: Split, options: ReadOptions) -> int | None:
         below = [stamps for stamps, cells in zip(split.is_stamp, split.rows, strict=True) if any(cells)]
         below = below[sum(map(any, split.rows[: number + 1])) :]
         has_times = any(any(stamps[max(0, date - 1) : date + 2]) for stamps in below[:5])
-        fits = split.separator != BLANKS or any(len(own) - len(row) in (0, 1) and own[date] for own in below[:5])
+        fits = split.separator != BLANKS or any(
+            any(own[date : date + extra]) for own in below[:5] for extra in [len(own) - len(row) + 1] if 0 < extra <= 3
+        )
         if (has_times and fits and not any(split.is_stamp[number])) or (not below and split.separator != BLANKS):
             candidates.append(number)
     return max(candidates, key=lambda number: sum(map(bool, split.rows[number])), default=None)
@@ -70,18 +73,17 @@ def _known_header(split: Split, options: ReadOptions) -> int | None:
 def _unknown_header(split: Split, options: ReadOptions) -> int | None:
     """Words above the rows that have times, one for each column. A row of units may lie between."""
     data = _data_rows(split) if split.separator != BLANKS else []
-    if not data:
+    if not data or 2 * len(data) <= sum(map(any, split.rows[data[0] :])):
         return None
-    width = max(split.lines.filled[row] for row in data)
+    width, date = max(split.lines.filled[row] for row in data), split.is_stamp[data[0]].index(True)
     above = [number for number in range(data[0]) if any(split.rows[number])][-2:]
     fitting = [
         number
         for number in above
         if split.lines.filled[number] >= max(2, width - 1)
         and sum(map(bool, split.rows[number])) >= width - 1
-        and not any(
-            CLOCK.search(cell) or (cell and is_reading(cell) and cell[0].isdigit()) for cell in split.rows[number]
-        )
+        and not any(cell[:1].isdigit() and CLOCK.search(cell) for cell in split.rows[number])
+        and not "".join(split.rows[number][date : date + 1])[:1].isdigit()
     ]
     return max(fitting, key=lambda number: sum(map(bool, split.rows[number])), default=None)
 
@@ -106,9 +108,12 @@ def _headings(split: Split, number: int) -> list[str]:
     if not below or any(split.lines.counts[row] <= len(headings) for row in below):
         return split.rows[number]
     date, fields = split.is_stamp[below[0]].index(True), split.rows[below[0]]
-    if split.separator == BLANKS and CLOCK.match("".join(fields[date + 1 : date + 2])):
-        return [*headings[:date], "date", "time", *headings[date + 1 :]]
-    return ["", *headings] if columns_for("date", headings)[:1] == [date - 1] else split.rows[number]
+    if columns_for("date", headings)[:1] == [date - 1]:
+        headings = ["", *headings]
+    if split.separator == BLANKS and len(fields) > max(len(headings), date + 1) and CLOCK.match(fields[date + 1]):
+        halves = [cell for cell in fields[date + 2 : date + 3] if cell.upper() in MERIDIEMS]
+        headings[date : date + 1] = "date", "time", *halves
+    return headings + split.rows[number][len(headings) :]
 
 
 def _table(
@@ -123,7 +128,8 @@ def _table(
 ) -> TextFormat:
     if any("\ufffd" in heading for heading in headings):
         raise LogError(f"The header of {name} is not UTF-8 text. Name its encoding, as in --encoding cp1252.")
-    rows = [row for row in split.rows[first:] if row != split.rows[title_end] or first == title_end]
+    # A repeated header or a row of units must not count as what a column holds.
+    rows = [row for row in split.rows[first:] if any(cell[:1].isdigit() for cell in row)] or split.rows[first:]
     sample = Sample(headings, [[row[column] for row in rows if column < len(row)] for column in range(len(headings))])
     layout = recognise(name, sample, room, options)
     # Between blanks, a missing field would shift all that follow it.

@@ -1,5 +1,6 @@
 """Tables whose columns have types: Parquet files and DataFrames."""
 
+import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _CELLS_PER_BLOCK = 1 << 18
 _SAMPLE_ROWS = 32
+_LEVEL = re.compile(r"'([^']*)'")
 
 
 def parquet_sources(name: str, path: Path, room: str, options: ReadOptions) -> Iterator[Source]:
@@ -40,7 +42,11 @@ def frame_source(name: str, frame: "pd.DataFrame", options: ReadOptions) -> Sour
     """An index counts as columns, unless it only numbers the rows."""
     index = frame.index
     levels = [index.get_level_values(level) for level in range(index.nlevels)]
-    columns = [(level.name, level) for level in levels if level.name is not None or level.dtype.kind not in "iu"]
+    columns = [
+        (level.name, level)
+        for level in levels
+        if level.name is not None or level.dtype.kind not in "iu" or level.max() > len(frame)
+    ]
     columns += frame.items()  # type: ignore[arg-type]
     with _reading(name):
         table = pa.table([_arrow(column) for _, column in columns], [_heading(heading) for heading, _ in columns])
@@ -62,6 +68,8 @@ def _heading(name: object) -> str:
 
 def _arrow(column: "pd.Index | pd.Series") -> pa.Array:
     """Objects of mixed types, or times with mixed offsets, go through their text."""
+    if str(column.dtype).startswith("period"):
+        column = column.array.to_timestamp()
     if getattr(column.dtype, "categories", column).dtype == object:
         column = column.astype(object).astype("string")
     return pa.array(column, from_pandas=True)
@@ -78,8 +86,26 @@ def _source(name: str, schema: pa.Schema, batches: Iterator[pa.RecordBatch], roo
 
     blocks = checked()
     first = next(blocks, None) or pa.RecordBatch.from_arrays([pa.nulls(0, own.type) for own in schema], schema=schema)
-    sample = Sample(schema.names, [as_strings(column.slice(0, _SAMPLE_ROWS)) for column in first.columns])
-    return table_source(name, recognise(name, sample, room, options), ArrowCells(first), blocks, ArrowCells, options)
+    first = _flat(first)
+    # pandas stores the heading ("hall", "co2") as that text.
+    headings = [
+        "/".join(filter(None, _LEVEL.findall(own))) if own.startswith("('") else own for own in first.schema.names
+    ]
+    sample = Sample(headings, [as_strings(column.slice(0, _SAMPLE_ROWS)) for column in first.columns])
+    layout = recognise(name, sample, room, options)
+    return table_source(name, layout, ArrowCells(first), map(_flat, blocks), ArrowCells, options)
+
+
+def _flat(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """A column of objects becomes a column for each key, as in JSON Lines."""
+    if not any(map(pa.types.is_struct, batch.schema.types)):
+        return batch
+    names, columns = list[str](), list[pa.Array]()
+    for name, column in zip(batch.schema.names, batch.columns, strict=True):
+        is_object = pa.types.is_struct(column.type)
+        names += [f"{name}/{key.name}" for key in column.type] if is_object else [name]
+        columns += column.flatten() if is_object else [column]
+    return _flat(pa.record_batch(columns, names))
 
 
 @contextmanager

@@ -2,9 +2,11 @@
 
 import csv
 import io
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
@@ -20,11 +22,10 @@ def workbook_sources(name: str, path: Path, room: str, options: ReadOptions) -> 
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             names = [own.name for own in book.sheets_metadata if own.typ == SheetTypeEnum.WorkSheet]
+            labels = {f"{name}, sheet {own!r}" if len(names) > 1 else name: own for own in names}
             sheets = {
-                f"{name}, sheet {own!r}" if len(names) > 1 else name: book.get_sheet_by_name(
-                    own, load_merged_cells=False
-                )
-                for own in names
+                label: book.get_sheet_by_name(own, load_merged_cells=not name.endswith(".ods"))
+                for label, own in labels.items()
             }
     except CalamineError as error:
         raise NotALogError(f"Cannot read {name} as a workbook: {error}.") from error
@@ -43,11 +44,26 @@ def workbook_sources(name: str, path: Path, room: str, options: ReadOptions) -> 
 
 
 def _as_csv(sheet: CalamineSheet) -> Iterator[bytes]:
-    rows = iter(sheet.iter_rows() if sheet.height else [])
+    rows = _filled_down(sheet) if sheet.height else iter([])
     while block := list(islice(rows, _ROWS_PER_BLOCK)):
         text = io.StringIO()
         csv.writer(text).writerows([_cell(cell) if type(cell) is float else cell for cell in row] for row in block)
         yield text.getvalue().encode()
+
+
+def _filled_down(sheet: CalamineSheet) -> Iterator[list[Any]]:
+    """Cells that are merged down a column, such as a room's name, count for each of their rows."""
+    left = sheet.start[1] if sheet.start else 0
+    merged = defaultdict(list)
+    for (top, column), (bottom, right) in sheet.merged_cell_ranges or []:
+        if column == right and 0 <= column - left < sheet.width:
+            for number in range(top + 1, min(bottom + 1, sheet.total_height + 1)):
+                merged[number].append(column - left)
+    above: list[Any] = []
+    for number, row in enumerate(sheet.iter_rows()):
+        for column in merged.get(number, ()):
+            row[column] = above[column]
+        yield (above := row)
 
 
 def _cell(number: float) -> int | str:

@@ -100,7 +100,7 @@ def _texts(column: pa.Array) -> Texts:
     if pa.types.is_dictionary(column.type):
         text, spans, _ = _texts(column.dictionary)
         return Texts(text, np.r_[spans, np.zeros((1, 2), np.int32)]).take(_indices(column))
-    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
+    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type) or isinstance(column, pa.ExtensionArray):
         return texts_of(column.to_pylist())
     if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
         column = column.cast(pa.string())

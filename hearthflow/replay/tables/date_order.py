@@ -22,7 +22,7 @@ _SAMPLE_ROWS = 24
 
 def settle_date_order(name: str, layout: Layout, held: list[Cells], blocks: Iterator[Cells]) -> int:
     """The order that the dates themselves prove. `held` has the first block, and gets those that this reads."""
-    dates = held[0].strings(layout.date, np.arange(min(len(held[0]), _SAMPLE_ROWS)))
+    dates = held[0].strings(layout.time.date, np.arange(min(len(held[0]), _SAMPLE_ROWS)))
     examples = list(filter(None, map(_NO_YEAR_IN_FRONT.match, dates)))
     if len(examples) <= sum(date[:4].isdecimal() for date in dates):
         return NO_ORDER

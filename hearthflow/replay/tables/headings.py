@@ -10,23 +10,26 @@ from hearthflow.engine.units import standard_spelling
 HEADINGS = {
     part: spellings.split()
     for part, spellings in {
-        "date": "lastchanged timestamp datetime date time lastupdated ts tst createdat recordedat receivedat",
+        "date": "lastchanged timestamp datetime date time lastupdated ts tst timefired eventtimefired "
+        "createdat recordedat receivedat",
         "name": "entityid sensor sensorid entity sensorname item itemname point pointname tag",
-        "device": "deviceid device devicename name node nodeid station probe id",
-        "aspect": "field measurement variable metric parameter quantity attribute property key type sensortype",
-        "value": "state value newstatus newstate newvalue reading val",
+        "device": "deviceid device devicename name node nodeid station probe meter host mac address serial tags id",
+        "aspect": "field measurement variable metric parameter quantity attribute property key channel domain "
+        "type sensortype",
+        "value": "state value newstatus newstate newstatestate newvalue reading val",
         "remark": "message status",
         "room": "room roomname roomid area location zone space place",
         "home": "home homeid house household flat apartment building site",
-        "type": "type sensortype kind deviceclass attributesdeviceclass",
-        "unit": "unit units uom unitofmeasurement attributesunitofmeasurement",
-        "annotation": "activity annotation",
+        "type": "type sensortype kind deviceclass attributesdeviceclass newstateattributesdeviceclass domain",
+        "unit": "unit units uom unitofmeasurement attributesunitofmeasurement newstateattributesunitofmeasurement",
+        "annotation": "activity annotation label",
         "topic": "topic",
         "payload": "payload message msg value data",
         "retained": "retain retained",
     }.items()
 }
 _ROW_NUMBER = re.compile(r"|id|index|idx|row|rowid|no|nr|unnamed0|indexlevel\d+")
+_ZONE = re.compile(r"[(\[]?(?:utc|gmt) ?(?:([-+])([01]?\d)(?::?([0-5]\d))?)?[)\]]?$", re.IGNORECASE)
 _BRACKETS = re.compile(r"[(\[]([^()\[\]]*+)[)\]]\s*$")
 
 
@@ -37,7 +40,8 @@ def plain(heading: str) -> str:
     >>> plain("Time_Stamp (UTC)"), plain("CO2 [ppm]")
     ('timestamp', 'co2')
     """
-    return re.sub(r"[\W_]|(?<=.)utc$", "", (_BRACKETS.sub("", heading) or heading).lower())
+    bare = _BRACKETS.sub("", _ZONE.sub("", heading)) or heading
+    return re.sub(r"^(tags|fields|(event/)?data)/|[\W_]", "", bare.lower())
 
 
 def unit_in(heading: str) -> str | None:
@@ -45,8 +49,13 @@ def unit_in(heading: str) -> str | None:
     return found[1].strip() if found and standard_spelling(found[1].strip()) else None
 
 
-def says_utc(heading: str) -> bool:
-    return heading.lower().rstrip(" )]").endswith(("utc", "gmt"))
+def offset_in(heading: str) -> int | None:
+    """In minutes, from a heading such as `Time (UTC+1)`."""
+    found = _ZONE.search(heading)
+    if found is None:
+        return None
+    minutes = 60 * int(found[2] or 0) + int(found[3] or 0)
+    return -minutes if found[1] == "-" else minutes
 
 
 def may_number_rows(heading: str) -> bool:
@@ -72,4 +81,4 @@ def label_columns(headings: Sequence[str]) -> list[int]:
         "date" in plains and {"co2"} <= others <= {"temperature", "humidity", "light", "co2"}
     )
     labels = ("occupied", "count", "roomoccupancycount", *["occupancy"] * is_uci)
-    return [column for column, heading in enumerate(plains) if heading in labels]
+    return [column for column, heading in enumerate(headings) if plain(heading.rpartition("/")[2]) in labels]

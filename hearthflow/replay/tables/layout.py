@@ -8,15 +8,16 @@ from typing import ClassVar, Self
 import numpy as np
 
 from hearthflow.arrays import Array
-from hearthflow.engine.times import FIRST_YEAR, LAST_YEAR
 from hearthflow.replay.parsed import Events, Parsed
 from hearthflow.replay.tables.cells import Cells
+from hearthflow.replay.tables.time_columns import TimeColumns
 from hearthflow.replay.text.dates import NO_ORDER
 from hearthflow.replay.text.split import BROKEN
-from hearthflow.replay.text.stamps import AS_WRITTEN, UNREADABLE, Stamps
-from hearthflow.replay.text.texts import Texts
+from hearthflow.replay.text.stamps import UNREADABLE, Stamps
 
-_GROUPED_COUNT = re.compile(r"(\d{1,3}([\s.,'])\d{3}(?:\2\d{3})+)(?:[.,](\d+))?")
+# How a spreadsheet in English or German shows 21.5 once it has taken it for a date.
+_MONTH = "(Jan|Feb|Mar|Mrz|Mär|Apr|May|Mai|Jun|Jul|Aug|Sep|Oct|Okt|Nov|Dec|Dez)"
+_TURNED_INTO_A_DATE = re.compile(rf"\d\d?(\. |-){_MONTH}|{_MONTH}[ -]\d\d")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,9 +27,7 @@ class Layout(ABC):
     format: ClassVar[str]
     remembers: ClassVar[bool] = False  # Whether a block depends on those before it.
 
-    date: int
-    clock: int | None = None  # The time of day, if it has a column of its own.
-    in_utc: bool = False
+    time: TimeColumns
     date_order: int = NO_ORDER
     decimal_mark: str | None = None
     fewest: int = 1
@@ -43,26 +42,26 @@ class Layout(ABC):
     @property
     def last_needed(self) -> int:
         """The last column that a row cannot do without."""
-        return max(self.date, self.clock or 0)
+        return max(self.time.columns)
 
     @property
     def value_columns(self) -> list[int]:
         return []
 
-    def is_damaged(self, word: str) -> bool:
-        return False
+    def damage_in(self, word: str) -> str | None:
+        """Why a word is no message, if it is none."""
+        return (
+            f"{word!r} looks like a number that a spreadsheet made a date"
+            if _TURNED_INTO_A_DATE.fullmatch(word)
+            else None
+        )
 
     def settled_by(self, first: Cells) -> Self:
         """The layout, completed from the first block."""
         return self
 
     def stamps(self, cells: Cells) -> Stamps:
-        stamps = cells.stamps(self.date, self.clock, self.date_order)
-        if self.clock is None and (unread := (stamps.offset == UNREADABLE) & (cells.filled > 0)).any():
-            _read_grouped_counts(cells, self.date, unread.nonzero()[0], stamps)
-        if self.in_utc:
-            stamps.offset[stamps.offset == AS_WRITTEN] = 0
-        return stamps
+        return self.time.stamps(cells, self.date_order)
 
     def parse(self, cells: Cells) -> Parsed:
         stamps = self.stamps(cells)
@@ -77,7 +76,7 @@ class Layout(ABC):
             rejected = [row for row in rejected if cells.locate(row)[1].lstrip("\ufeff") != self.header]
 
         def cause(row: int) -> str:
-            return faults.get(row) or (self._time_cause(cells, row) if whole[row] else self._shape_cause(cells, row))
+            return faults.get(row) or (self.time.fault(cells, row) if whole[row] else self._shape_cause(cells, row))
 
         return Parsed(stamps, events, cells.lines, cells.locate, [*rejected, *faults], cause)
 
@@ -88,21 +87,6 @@ class Layout(ABC):
         fields = int((cells.counts if short else cells.filled)[row])
         expected = f"at least {self.fewest}" if short else f"at most {self.most}"
         return f"{fields} field{'s' * (fields != 1)}, where {expected} are expected"
-
-    def _time_cause(self, cells: Cells, row: int) -> str:
-        text = " ".join(cells.string(column, row) for column in (self.date, self.clock)).strip()
-        if re.fullmatch(r"\d[.,]\d+[eE]\+?\d+", text):
-            return f"the time {text!r} has lost digits; in a spreadsheet, format the column as a number"
-        if re.fullmatch(r"\d{5}([.,]\d+)?", text):
-            return f"{text!r} is not a time; if it is a spreadsheet's count of days, format the column as a date"
-        return f"{text!r} is not a time like 2024-01-31 18:30:00, from {FIRST_YEAR} to {LAST_YEAR}"
-
-
-def _read_grouped_counts(cells: Cells, column: int, rows: Array, stamps: Stamps) -> None:
-    """A spreadsheet may show seconds since 1970 as 1,625,137,800.00."""
-    found = map(_GROUPED_COUNT.fullmatch, cells.strings(column, rows))
-    counts = [f"{own[1].replace(own[2], '')}.{own[3] or 0}" if own else "" for own in found]
-    stamps.time[rows], stamps.offset[rows] = Texts.of(counts).stamps(NO_ORDER)
 
 
 def rows_of(wanted: Array) -> Array:

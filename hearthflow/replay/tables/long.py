@@ -9,7 +9,8 @@ import numpy as np
 from hearthflow.arrays import Array
 from hearthflow.decoders.readings import Sender
 from hearthflow.engine.batch import Origin
-from hearthflow.engine.kinds import CASAS_ID, ENTITY_ID, allows_text
+from hearthflow.engine.kinds import CASAS_ID, ENTITY_ID, MEASURES, allows_text, guess_kind
+from hearthflow.engine.messages import Sent
 from hearthflow.engine.times import HOUR
 from hearthflow.replay.parsed import Events, interleaved
 from hearthflow.replay.tables.annotations import annotations
@@ -38,6 +39,13 @@ class Long(Layout):
     @property
     def value_columns(self) -> list[int]:
         return [self.value]
+
+    def settled_by(self, first: Cells) -> Self:
+        return (
+            replace(self, identity=self.identity.completed(first, self.stamps(first)))
+            if self.identity.candidates
+            else self
+        )
 
     def events(self, cells: Cells, good: Array, stamps: Stamps) -> Events:
         codes, found = self.identity.senders(cells, good)
@@ -91,5 +99,10 @@ class History(Long):
 def _completed(sender: Sender, sensor_type: str, unit: str | None) -> Sender:
     if ENTITY_ID.fullmatch(sender.name):  # It names one sensor wherever that is moved.
         sender = sender._replace(place="", device="")
+    if sender.name in ("occupied", "count"):  # A room's table, melted.
+        sender = sender._replace(type="label")
+    if sender.aspect and not sender.type:
+        kind = guess_kind(sender.aspect, "", Sent.ZERO_ONE)
+        sender = sender._replace(type=kind if kind in MEASURES else "")
     takes_words = not CASAS_ID.fullmatch(sender.name) or allows_text(sender.name, sender.type)
     return sender._replace(type=sender.type or sensor_type, unit=sender.unit or unit, allows_text=takes_words)

@@ -44,7 +44,7 @@ def table_source(
         yield from (map if layout.remembers or fit else _in_parallel)(lambda block: parse(cut(block)), blocks)
 
     all_notes = [*notes, *(f"{name}: {note}" for note in layout.notes)]
-    return Source(name, layout.format, parsed(), all_notes, first_line, layout.decimal_mark, layout.is_damaged)
+    return Source(name, layout.format, parsed(), all_notes, first_line, layout.decimal_mark, layout.damage_in)
 
 
 def _in_parallel(parse: Callable[[Block], Parsed], blocks: Iterator[Block]) -> Iterator[Parsed]:

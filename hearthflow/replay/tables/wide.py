@@ -1,8 +1,9 @@
 """A table with a column for each sensor."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -33,6 +34,10 @@ class Wide(Layout):
     def value_columns(self) -> list[int]:
         return list(self._senders)
 
+    def settled_by(self, first: Cells) -> Self:
+        identity = self.identity.completed(first, self.stamps(first)) if self.identity.candidates else self.identity
+        return replace(self, identity=identity, unread=self.unread | {*identity.devices})
+
     def events(self, cells: Cells, good: Array, stamps: Stamps) -> Events:
         senders = list(self._senders.values())
         is_label = np.array([sender.type == "label" for sender in senders], np.bool_)
@@ -53,6 +58,7 @@ class Wide(Layout):
         labels |= {column for column, heading in enumerate(self.headings) if plain(heading) in self.named_labels}
         columns = sorted(set(range(len(self.headings))) - self.unread, key=lambda column: (column in labels, column))
         senders, seen = {}, Counter[str]()
+        labelled_rooms = {self.headings[column].rpartition("/")[0] for column in labels} - {""}
         for column in columns:
             heading = " ".join(self.headings[column].split()) or f"column {column + 1}"
             alone = len(columns) == 1 and (plain(heading) in HEADINGS["value"] or heading.isdecimal())
@@ -60,11 +66,10 @@ class Wide(Layout):
             name = self.room if alone else heading if seen[heading] == 1 else f"{heading} ({seen[heading]})"
             is_unique = ENTITY_ID.fullmatch(name) or CASAS_ID.fullmatch(name)
             place = "" if is_unique else self.room
-            senders[column] = Sender(name, "label" * (column in labels), self.room, unit_in(heading), place)
+            room = prefix if (prefix := heading.rpartition("/")[0]) in labelled_rooms else self.room
+            senders[column] = Sender(name, "label" * (column in labels), room, unit_in(heading), place)
         return senders
 
 
 def _of_source(sender: Sender, source: Sender) -> Sender:
-    if sender.type == "label":  # It is about the room, whichever device's row holds it.
-        source = source._replace(device="")
     return sender._replace(room=source.room or sender.room, place=source.place or sender.place, device=source.device)

@@ -172,7 +172,10 @@ def _offset(block: Array, at: int, end: int) -> int:
         at += 1
     elif end - at >= 3:
         letters = (byte(block, at) | LOWER) << 16 | (byte(block, at + 1) | LOWER) << 8 | byte(block, at + 2) | LOWER
-        at += 3 * (letters in (_UTC, _GMT))
+        if letters in (_UTC, _GMT):
+            at += 3
+        elif end - at <= 4 and byte(block, at) > _COLON and byte(block, end - 1) == ord("T"):
+            return AS_WRITTEN  # CET or CST only says that the time is local: several zones share such a name.
     if at == end:
         return 0
     sign = byte(block, at)
