@@ -3,6 +3,7 @@
 import argparse
 from collections import deque
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -33,10 +34,15 @@ def stream(rows):
 
 def in_hearthflow(operator, frame):
     """A whole run in a new engine, on a home that knows its sensors already, as a DataFrame does."""
-    home = hf.Home()
+    home = hf.Home(tz="UTC")
     home.position = (52.5, 13.4)
-    codes = np.array([home.sensors.describe(name) for name in frame.sensor.cat.categories])
-    batch = hf.Batch(frame.time.to_numpy().view(np.int64), codes[frame.sensor.cat.codes], frame.value.to_numpy())
+    sensor, message, value = frame.sensor.astype("category").cat, 0, frame.value.to_numpy()
+    codes = np.array([home.sensors.describe(name) for name in sensor.categories])
+    if "message" in frame:
+        words = np.array([*map(home.messages.code, frame.message.cat.categories), 0])
+        message = words[frame.message.cat.codes]
+        value = np.where(message, home.messages.values[message], value)
+    batch = hf.Batch(frame.time.to_numpy().view(np.int64), codes[sensor.codes], value, message)
 
     def run():
         engine = hf.Engine(operator, home)
@@ -46,18 +52,52 @@ def in_hearthflow(operator, frame):
     return run
 
 
+def measured(case, frame):
+    """Our time, and how many times as long pandas takes."""
+    frame = case.recast(frame)
+    ours, theirs = best_of(in_hearthflow(case.operator, frame), partial(case.in_pandas, frame))
+    return ours, theirs / ours
+
+
+def print_row(*cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def print_heading(*cells):
+    print_row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def by_size(cases, frames):
+    print_heading("Operator", *(cell for rows in SIZES for cell in (f"{rows:,} events", "Against pandas")))
+    for case in cases:
+        results = [measured(case, frame) for frame in frames]
+        print_row(
+            case.name, *(cell for ours, ratio in results for cell in (f"{1000 * ours:,.2f} ms", f"{ratio:,.1f}x"))
+        )
+
+
+def by_window(cases, frames):
+    """A table for each series of windows. Growth is the time at the last window over that at the first."""
+    rows = [list(own) for _, own in groupby(cases, lambda case: case.name)]
+    for windows, table in groupby(rows, lambda row: [case.window for case in row]):
+        print(f"\nAt {SIZES[-1]:,} events, with the ratio against pandas:\n")
+        print_heading("Operator", *windows, "Growth", f"Lowest ratio at {SIZES[0]:,} events")
+        for row in table:
+            small, large = ([measured(case, frame) for case in row] for frame in frames)
+            cells = (f"{1000 * ours:,.0f} ms ({ratio:,.1f}x)" for ours, ratio in large)
+            lowest = min(ratio for _, ratio in small)
+            print_row(row[0].name, *cells, f"{large[-1][0] / large[0][0]:.1f}", f"{lowest:.1f}x")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="the starts of some cases' names")
     only = tuple(parser.parse_args().only) or ""
     frames = [stream(rows) for rows in SIZES]
-    print("| Operator |" + "".join(f" {rows:,} events | Against pandas |" for rows in SIZES))
-    print("|---" * (1 + 2 * len(SIZES)) + "|")
-    for case in [*numeric.CASES, *timing.CASES]:
-        if case.name.startswith(only):
-            times = [best_of(in_hearthflow(case.operator, own), partial(case.in_pandas, own)) for own in frames]
-            cells = "".join(f" {1000 * ours:,.2f} ms | {theirs / ours:,.1f}x |" for ours, theirs in times)
-            print(f"| {case.name} |{cells}", flush=True)
+    cases = [case for case in [*numeric.CASES, *timing.CASES] if case.name.startswith(only)]
+    by_size([case for case in cases if not case.window], frames)
+    by_window([case for case in cases if case.window], frames)
 
 
 if __name__ == "__main__":

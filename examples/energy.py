@@ -6,7 +6,8 @@ import numba
 import numpy as np
 
 import hearthflow as hf
-from hearthflow.operators.selection import Derived, Selective
+from hearthflow.operators import Selective
+from hearthflow.operators.selection import Derived
 
 HOUR = 3_600_000_000  # Times are in microseconds.
 WATTS, SINCE, TOTAL = range(3)
@@ -34,7 +35,7 @@ class Energy(Selective):
             self.meters = np.pad(self.meters, [(0, len(sensors)), (0, 0)])
 
         def register(code: int) -> int:
-            return sensors.code(f"{sensors.names[code]}/energy", "feature", sensors.rooms[code], "kWh")
+            return ctx.claim(f"{sensors.names[code]}/energy", "feature", sensors.rooms[code], "kWh")
 
         rows = self.chosen(ctx)[batch.sensor].nonzero()[0]
         power = batch.take(rows)

@@ -105,13 +105,13 @@ class Loader:
 
 
 def _by_name(name: str) -> Any:
-    built_in = {**PIPELINES, **op.OPERATORS}
-    if name in built_in:
-        return built_in[name]
+    if found := PIPELINES.get(name) or op.OPERATORS.get(name):
+        return found
     installed = entry_points(group=ENTRY_POINTS)
     if name in installed.names:
         return _run_users_code(installed[name].load, f"Cannot load the installed operator {name}")
-    raise SettingError(f"Unknown pipeline or operator {name!r}. {suggest(name, [*built_in, *installed.names])}")
+    known = [*PIPELINES, *op.OPERATORS, *installed.names]
+    raise SettingError(f"Unknown pipeline or operator {name!r}. {suggest(name, known)}")
 
 
 def _is_usable(value: object, module: ModuleType) -> bool:

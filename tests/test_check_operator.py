@@ -13,7 +13,7 @@ from typical import typical
 
 @pytest.mark.parametrize("name", op.OPERATORS)
 def test_every_built_in_operator_passes(name):
-    check_operator(typical(name))
+    check_operator(typical(name), tz="UTC")
 
 
 def test_no_operator_is_left_unregistered():

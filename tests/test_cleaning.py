@@ -120,7 +120,7 @@ def test_compress_runs_agrees_with_pandas(log):
     over = pd.concat([frame.time + pause, frame.time.shift(-1)], axis=1).min(axis=1)
     kept = frame.assign(time=frame.time.where(early, over))[early | last]
     expected = [(time, sensor, or_none(value)) for time, sensor, value in kept.itertuples(index=False)]
-    assert emitted(op.CompressRuns(keep=3, pause="1m"), log) == expected
+    assert emitted(op.CompressRuns(keep=3, gap="1m"), log) == expected
 
 
 @pytest.mark.parametrize(
@@ -230,7 +230,7 @@ SOME = {"kinds": ["motion", "light", "binary", "co2"]}
         op.Debounce(wait="20s", **SOME),
         op.Hold(duration="1m", **SOME),
         op.Throttle(every="10m", **SOME),
-        op.CompressRuns(keep=2, pause="10m", rooms="hall"),
+        op.CompressRuns(keep=2, gap="10m", rooms="hall"),
         op.Impute(every="10m", longest="30m", how="mean", **SOME),
         op.Stuck(warm_up="1m", at_least="10s", memory="10m", factor=1, zero=True, mask=True, **SOME),
     ],

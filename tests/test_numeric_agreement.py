@@ -136,7 +136,7 @@ def test_despiking(log, extent, longest, tolerance):
         run = side.groupby((side != side.shift()).cumsum().to_numpy()).cumcount() + 1
         return np.where((side != 0) & (run <= longest), level, own)
 
-    agrees(op.Despike(threshold=2, longest=longest, tolerance=tolerance, **extent), log, reference, shifted=True)
+    agrees(op.Despike(threshold=2, in_a_row=longest, tolerance=tolerance, **extent), log, reference, shifted=True)
 
 
 @quick

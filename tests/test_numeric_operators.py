@@ -12,7 +12,7 @@ from hearthflow import operators as op
 from hearthflow.engine.batch import BATCH_ROWS
 from hearthflow.errors import OperatorError, SettingError
 from hearthflow.operators import features, values
-from hearthflow.operators.transform import Transform
+from hearthflow.operators.shared.transform import Transform
 from hearthflow.testing import check_operator, events_from, feed, sample_events
 from typical import typical
 
@@ -44,7 +44,7 @@ def engine_with(part, **units):
         op.ZScore(window="5m"),
         op.MinMax(readings=3, suffix=""),
         op.Cap(lower=20, upper=80, window="1h", warm_up=2),
-        op.Despike(readings=4, threshold=0.5, longest=1, suffix="calm"),
+        op.Despike(readings=4, threshold=0.5, in_a_row=1, suffix="calm"),
         op.MovingAverage(window="1h", readings=4, sensors="*"),
         op.SavitzkyGolay(readings=9, degree=3, deriv=2),
         op.Derivative(order=2),
@@ -65,7 +65,7 @@ def test_other_settings_conform(part):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_state_is_saved_without_pickle(name):
-    engine = hf.Engine(typical(name))
+    engine = hf.Engine(typical(name), hf.Home("UTC"))
     for minute in range(3):
         engine.send(f"2024-01-01 10:0{minute}", "hall_temperature", 20 + minute)
         engine.send(f"2024-01-01 10:0{minute}", "hall_motion", minute % 2)

@@ -126,12 +126,12 @@ def test_unknown_stale_and_automated_labels_are_not_learned():
 
 
 def test_an_unavailable_feature_is_left_out():
-    assert calls([(0, "co2", 500), (0, "lux", 3), (1, "co2", None)], target="y")[1] == {"lux": 3}
+    assert calls([(0, "co2", 500), (0, "lux", 3), (1, "co2", None), (2, "y", 1)], target="y")[1] == {"lux": 3}
 
 
 def test_a_snapshots_columns_are_features_by_name_but_never_the_target():
     log = [(0, "light.a", "on"), (0, "co2", 500)]
-    both = hf.Branch(op.Snapshot(), hf.Pipeline(), op.CountWindow(size=1, sensors="light.a"))
+    both = hf.Branch(op.Snapshot(), hf.Pipeline(), op.CountWindow(readings=1, sensors="light.a"))
     assert lessons(log, before=[both], target="light.a", kinds="feature") == [({"co2": 500}, True)]
 
 

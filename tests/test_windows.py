@@ -130,7 +130,7 @@ def test_sliding_windows_agree_with_pandas(log, how, together, seconds):
                 yield end, values
             held_some = len(values) > 0
 
-    assert_windows(op.SlidingWindow(length=length, **settings(how, together)), log, windows, until=last)
+    assert_windows(op.SlidingWindow(window=length, **settings(how, together)), log, windows, until=last)
 
 
 @given(logs(), HOWS, st.booleans(), st.integers(1, 6), st.integers(1, 7))
@@ -138,7 +138,7 @@ def test_count_windows_agree_with_pandas(log, how, together, size, step):
     def windows(own):
         return [(values.index[-1], values) for values in own.rolling(size)][size - 1 :: step]
 
-    assert_windows(op.CountWindow(size=size, step=step, **settings(how, together)), log, windows)
+    assert_windows(op.CountWindow(readings=size, step=step, **settings(how, together)), log, windows)
 
 
 @given(logs(values=(2, 3, -2.5, None)), HOWS, st.booleans())
@@ -167,7 +167,7 @@ def test_daily_windows_agree_with_pandas_across_clock_changes(log, days_later):
     days = values.resample("D", label="right").count()
     common = {"every": "1d", "how": "count", "together": True, "sensors": "*"}
     tumbling = emitted(op.TumblingWindow(fill=True, **common), log, tz="Europe/Berlin")
-    sliding = emitted(op.SlidingWindow(length="100d", **common), log, tz="Europe/Berlin")
+    sliding = emitted(op.SlidingWindow(window="100d", **common), log, tz="Europe/Berlin")
     assert [(time, count) for time, _, count in tumbling] == list(days.items())
     assert [(time, count) for time, _, count in sliding] == list(days.cumsum().items())
 
@@ -183,7 +183,7 @@ def test_each_time_window_closes_on_a_silent_feed_and_at_the_end(operator):
 
 def test_a_huge_reading_leaves_no_trace_in_a_sliding_sum():
     log = [(0, "power", 1e20), (60, "power", 0.1), (120, "power", 0.2)]
-    assert feed(op.SlidingWindow(length="2m", how="sum"), log)[-1][2] == 0.1 + 0.2
+    assert feed(op.SlidingWindow(window="2m", how="sum"), log)[-1][2] == 0.1 + 0.2
 
 
 @given(logs())
@@ -226,7 +226,7 @@ def test_a_retained_copy_does_not_renew_a_column():
 
 
 def test_a_count_window_over_snapshots_is_a_sequence():
-    pipeline = hf.Pipeline(op.Snapshot(), op.CountWindow(size=2, vector=True))
+    pipeline = hf.Pipeline(op.Snapshot(), op.CountWindow(readings=2, vector=True))
     first, second = events_from(pipeline, [(0, "co2", 500), (1, "pir", "on"), (2, "co2", 600)])
     np.testing.assert_equal(first.vector.reshape(2, -1), [[500, np.nan], [500, 1]])
     np.testing.assert_equal(second.vector.reshape(2, -1), [[500, 1], [600, 1]])
@@ -237,7 +237,7 @@ def test_a_count_window_over_snapshots_is_a_sequence():
     [
         op.Resample(every="1s", fill=True, kinds="co2"),
         op.Snapshot(every="1s", kinds="co2"),
-        op.SlidingWindow(every="1s", length="1d", kinds="co2", vector=True),
+        op.SlidingWindow(every="1s", window="1d", kinds="co2", vector=True),
     ],
     ids=lambda operator: type(operator).__name__,
 )
@@ -254,9 +254,9 @@ def test_a_long_silence_is_filled_in_pieces_among_the_other_events(operator):
 
 def test_settings_that_cannot_work_are_refused():
     for operator, hint in [
-        (op.SlidingWindow(length="1m", every="5m"), "no longer than length"),
-        (op.SlidingWindow(length="1w", every="1ms"), "limit"),
-        (op.CountWindow(size=20_000, vector=True), "at most"),
+        (op.SlidingWindow(window="1m", every="5m"), "no longer than window"),
+        (op.SlidingWindow(window="1w", every="1ms"), "limit"),
+        (op.CountWindow(readings=20_000, vector=True), "at most"),
     ]:
         with pytest.raises(SettingError, match=hint):
             hf.Engine(operator)
@@ -273,11 +273,11 @@ SOME = {"kinds": ["motion", "light", "co2"]}
         op.Resample(every="10m", how="time_mean", **SOME),
         op.Resample(every="30m", how="time_mean", fill=True, **SOME),
         op.TumblingWindow(every="30m", fill=True, vector=True, **SOME),
-        op.SlidingWindow(length="25m", every="10m", how="min", vector=True, **SOME),
-        op.CountWindow(size=3, step=2, together=True, vector=True, **SOME),
+        op.SlidingWindow(window="25m", every="10m", how="min", vector=True, **SOME),
+        op.CountWindow(readings=3, step=2, together=True, vector=True, **SOME),
         op.GapWindow(gap="1m", how="duration", together=True, vector=True, **SOME),
         op.Snapshot(every="10m", stale="20m", sensors=["light.hall", "sensor.*"]),
-        hf.Pipeline(op.Snapshot(**SOME), op.CountWindow(size=4, vector=True, together=True)),
+        hf.Pipeline(op.Snapshot(**SOME), op.CountWindow(readings=4, vector=True, together=True)),
     ],
     ids=lambda part: type(part).__name__,
 )

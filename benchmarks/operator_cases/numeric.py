@@ -11,9 +11,7 @@ import pandas as pd
 from scipy import signal
 
 from hearthflow import operators as op
-from operator_cases import Case
-
-COUNTS = (10, 1000, 100_000)
+from operator_cases import COUNTS, Case
 
 
 def has(frame, word):
@@ -42,7 +40,17 @@ def select(frame):
 
 
 def rename(frame):
+    """Relabelling categories touches no row, so its time is the same at any size."""
     return frame.assign(sensor=frame.sensor.cat.rename_categories(lambda name: name.removeprefix("sensor.")))
+
+
+def rename_text(frame):
+    return frame.assign(sensor=frame.sensor.str.removeprefix("sensor."))
+
+
+def with_text_names(frame):
+    """As `read_csv` gives them."""
+    return frame.astype({"sensor": str})
 
 
 def rescale(frame):
@@ -175,14 +183,6 @@ def sun(frame):
     return among_events(frame, steps, elevation=elevation, daylight=elevation > -0.833)
 
 
-class SunInUtc(op.Sun):
-    """The benchmark's times have no zone."""
-
-    def describe(self, times, home):
-        home.zone.aware = True
-        return super().describe(times, home)
-
-
 def statistic(name, *arguments):
     return lambda frame, window: getattr(rolling(frame, window), name)(*arguments)
 
@@ -206,7 +206,8 @@ BY_COUNT = BY_TIME_OR_COUNT | {
 }
 CASES = [
     Case("select", op.Select(kinds="co2"), select),
-    Case("rename", op.Rename(pattern="^sensor[.]"), rename),
+    Case("rename, categorical names", op.Rename(pattern="^sensor[.]"), rename),
+    Case("rename, names as text", op.Rename(pattern="^sensor[.]"), rename_text, recast=with_text_names),
     Case("map, scale", op.Map(scale=0.1, offset=-40), rescale),
     Case("map, table", op.Map(table={500: None, 501: 0}), look_up),
     Case("convert_units", op.ConvertUnits(assume="F", to="C"), convert),
@@ -219,13 +220,13 @@ CASES = [
     Case("decayed_count", op.DecayedCount(), decayed_count),
     Case("clock", op.Clock(), clock),
     Case("season", op.Season(), season),
-    Case("sun", SunInUtc(), sun),
+    Case("sun", op.Sun(), sun),
     *(
         Case(f"{name}, 10m", op.OPERATORS[name](window="10m"), partial(job, window="10min"))
         for name, job in BY_TIME_OR_COUNT.items()
     ),
     *(
-        Case(f"{name}, {count:,} readings", op.OPERATORS[name](readings=count), partial(job, window=count))
+        Case(name, op.OPERATORS[name](readings=count), partial(job, window=count), f"{count:,} readings")
         for name, job in BY_COUNT.items()
         for count in COUNTS
     ),

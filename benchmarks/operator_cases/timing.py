@@ -8,9 +8,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from river import drift, linear_model
 
 from hearthflow import operators as op
-from operator_cases import Case
+from operator_cases import COUNTS, Case
 
 MINUTE = pd.Timedelta("1min")
+WORDS = {"ON": "on", "detected": "on", "OFF": "off", "clear": "off", "unknown": "unavailable"}
+STATES = {"on": 1, "off": 0, "unavailable": np.nan}
 FEATURES, TARGET = ["binary_sensor.room0_motion", "binary_sensor.room1_motion"], "binary_sensor.room2_motion"
 
 
@@ -22,9 +24,20 @@ def is_motion(frame):
     return frame.sensor.isin([name for name in frame.sensor.cat.categories if name.endswith("motion")])
 
 
+def with_words(frame):
+    """Motion sensors say words, as they do in a log, and have no value until those are read."""
+    motion = is_motion(frame).to_numpy()
+    codes = np.where(motion, np.random.default_rng(0).integers(len(WORDS), size=len(frame)), -1)
+    return frame.assign(message=pd.Categorical.from_codes(codes, list(WORDS)), value=frame.value.mask(motion))
+
+
 def normalise(frame):
-    """The job is one look-up a row. The stream has no words, so its other categorical column stands in for them."""
-    return frame.assign(value=frame.sensor.map({word: n % 2 for n, word in enumerate(frame.sensor.cat.categories)}))
+    """On the categories' codes, which is quicker than `Series.map`. hearthflow's readers give words their values."""
+    words = frame.message.cat
+    standard = np.array([*(list(STATES).index(WORDS[word]) for word in words.categories), -1], np.int8)
+    message = pd.Categorical.from_codes(standard.take(words.codes), list(STATES), validate=False)
+    values = np.array([*STATES.values(), np.nan]).take(message.codes)
+    return frame.assign(message=message, value=frame.value.where(message.codes < 0, values))
 
 
 def drop_repeats(frame):
@@ -97,6 +110,10 @@ def sliding(frame, minutes, how):
     return sums["sum"] / sums["count"]
 
 
+def count_mean(frame, count):
+    return by_sensor(frame).value.rolling(count).mean()
+
+
 def count_vectors(frame):
     values = by_sensor(frame).value
     return values.rolling(20).mean(), [sliding_window_view(own.to_numpy(np.float32), 20).copy() for _, own in values]
@@ -131,7 +148,11 @@ def drift_loop(frame):
 
 
 CASES = [
-    Case("normalise", op.Normalise(), normalise),
+    *(
+        Case("count_window", op.CountWindow(readings=count), partial(count_mean, count=count), f"{count:,} readings")
+        for count in COUNTS
+    ),
+    Case("normalise", op.Normalise(), normalise, recast=with_words),
     Case("drop_repeats", op.DropRepeats(), drop_repeats),
     Case("debounce", op.Debounce(wait="5s"), debounce),
     Case("hold", op.Hold(duration="1m"), hold),
@@ -151,15 +172,15 @@ CASES = [
     Case("tumbling_window", op.TumblingWindow(), partial(per_minute, how="mean")),
     *(
         Case(
-            f"sliding_window {how}, {length}",
-            op.SlidingWindow(length=length, how=how),
+            f"sliding_window {how}",
+            op.SlidingWindow(window=length, how=how),
             partial(sliding, minutes=minutes, how=how),
+            length,
         )
         for how in ("mean", "max")
         for length, minutes in (("5m", 5), ("2h", 120), ("2d", 2880))
     ),
-    Case("count_window", op.CountWindow(size=20), lambda frame: by_sensor(frame).value.rolling(20).mean()),
-    Case("count_window with vectors", op.CountWindow(size=20, vector=True), count_vectors),
+    Case("count_window with vectors", op.CountWindow(readings=20, vector=True), count_vectors),
     Case("gap_window", op.GapWindow(gap="1m"), gap),
     Case(
         "river classifier",

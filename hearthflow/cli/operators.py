@@ -85,7 +85,7 @@ def _described(name: str, group: str, operator: Any) -> _Entry:
     from hearthflow.engine.operator import Operator
     from hearthflow.engine.parameters import model_of
     from hearthflow.engine.pipeline import Part
-    from hearthflow.operators.selection import Selective
+    from hearthflow.operators import Selective
 
     if not (callable(operator) or isinstance(operator, Part)):
         raise TypeError(f"it is a {type(operator).__name__}, not an operator or a pipeline")

@@ -11,8 +11,10 @@ from hearthflow.engine.batch import EMPTY, Batch, Origin, with_vectors
 from hearthflow.engine.event import Event
 from hearthflow.engine.home import Home
 from hearthflow.engine.messages import NUMBER
+from hearthflow.engine.sensor_set import SensorSet
 from hearthflow.engine.timers import Timers
 from hearthflow.engine.times import BEFORE_ALL, micros
+from hearthflow.errors import SettingError
 
 # Emitted events are packed as they come: tuples would keep the garbage collector busy.
 _ROW = np.dtype([("time", "i8"), ("value", "f8"), ("sensor", "i4"), ("message", "i4"), ("origin", "u1")])
@@ -26,13 +28,16 @@ class Context:
     """An operator's view of the engine.
 
     `clock` is the event time in microseconds. In `on_batch` it is the time up to which the operator must
-    emit what falls due, and is never before the batch's last event.
+    emit what falls due, and is never before the batch's last event. `heard` holds the sensors whose events
+    have reached the operator, and `claimed` those that it has made.
     """
 
     def __init__(self, home: Home) -> None:
         self.home = home
         self.clock = BEFORE_ALL
         self.timers = Timers()
+        self.heard = SensorSet()
+        self.claimed: set[int] = set()
         self.event: Event | None = None
         self.timer: str | None = None
         self.emitted = bytearray()
@@ -60,6 +65,19 @@ class Context:
             message, value = self.home.messages.read(value)
         event = self.event
         self.emitted += _pack(self.clock, value, code, message, _DEVICE if event is None else event.origin)
+
+    def claim(self, sensor: str, kind: str = "feature", room: str | None = None, unit: str | None = None) -> int:
+        """The code of a sensor that this operator makes. The run stops if its events would mix with another's."""
+        code = self.home.sensors.code(sensor, kind, room, unit)
+        self.claimed.add(code)
+        if code in self.heard:
+            raise self._made_twice(code)
+        return code
+
+    def hear(self, batch: Batch) -> None:
+        for code in self.heard.add(batch.sensor, len(self.home.sensors)):
+            if code in self.claimed:
+                raise self._made_twice(code)
 
     def forward(self, event: Event) -> None:
         """Pass an event on as it is, stamped with the clock."""
@@ -103,3 +121,7 @@ class Context:
         batch = Batch(rows["time"], rows["sensor"], rows["value"], rows["message"], rows["origin"])
         vectors, self._vectors = self._vectors, []
         return with_vectors(batch, vectors)
+
+    def _made_twice(self, code: int) -> SettingError:
+        name = self.home.sensors.names[code]
+        return SettingError(f"it emits {name!r}, which is in its input already. Give it another suffix or name.")

@@ -48,6 +48,10 @@ class Engine:
         """The running copies of the pipeline's operators, with their state."""
         return [stage.operator for stage in self._stateful if isinstance(stage, OperatorStage)]
 
+    def notes(self) -> list[str]:
+        """What the user should know of the run so far, such as a name in a parameter that no sensor had."""
+        return [f"In {stage.label}, {note}" for stage in self._stateful for note in stage.notes()]
+
     def send(
         self, time: datetime | str, sensor: str, message: float | str | None, origin: Origin = Origin.DEVICE
     ) -> list[Event]:
@@ -74,12 +78,12 @@ class Engine:
         start = 0
         while start < rows:
             # A kind may only change between batches, or earlier events would see it.
-            new_sort = sensors.next_new_sort(batch, messages, start)
-            for first in range(start, new_sort, BATCH_ROWS):
-                stop = min(first + BATCH_ROWS, new_sort)
-                part = batch if stop - first == rows else batch.take(slice(first, stop))
+            stop = min(start + BATCH_ROWS, rows)
+            new_sort = sensors.next_new_sort(batch, messages, start, stop)
+            if new_sort > start:
+                part = batch if new_sort - start == rows else batch.take(slice(start, new_sort))
                 yield from self._run(Piece(part, int(part.time[-1])))
-            if new_sort < rows:
+            if new_sort < stop:
                 yield from self._move_to(int(batch.time[new_sort]))
                 sensors.learn(batch, messages, new_sort)
             start = new_sort

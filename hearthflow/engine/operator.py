@@ -60,6 +60,10 @@ class Operator:
         """Emit, or return, what is still open at the end of a finished log. Pending timers do not fire."""
         return None
 
+    def end_notes(self, ctx: Context) -> list[str]:
+        """What the user should be told of the run, as sentences that follow "In operator 1 (Name), "."""
+        return []
+
     def on_batch(self, batch: Batch, ctx: Context) -> Batch | Iterator[Batch]:
         """Handle many events at once; the batch is empty when only the clock has moved.
 

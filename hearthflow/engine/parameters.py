@@ -14,7 +14,10 @@ from hearthflow.engine.times import parse_duration
 from hearthflow.errors import SettingError, suggest
 
 PositiveDuration = Annotated[timedelta, Field(gt=timedelta(0), le=timedelta(days=36_500))]
+_NEVER = "never"  # TOML has no None.
+DurationOrNever = Annotated[PositiveDuration | None, BeforeValidator(lambda given: None if given == _NEVER else given)]
 ONE_OR_MANY = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+Name = Annotated[str, Field(min_length=1)]
 Names = Annotated[list[str], ONE_OR_MANY]
 
 
@@ -101,4 +104,4 @@ def _read_durations(value: Any) -> Any:
         return [_read_durations(item) for item in value]
     if isinstance(value, dict):
         return {key: _read_durations(item) for key, item in value.items()}
-    return parse_duration(value) if isinstance(value, str) else value
+    return parse_duration(value) if isinstance(value, str) and value != _NEVER else value

@@ -16,6 +16,7 @@ MAX_SENSORS = 100_000
 IS_TWO_STATE, IS_ACTIVITY, IS_LIGHT, IS_ILLUMINANCE = 1, 2, 4, 8
 _ROLES = {IS_TWO_STATE: TWO_STATE, IS_ACTIVITY: ACTIVITY, IS_LIGHT: ("light",), IS_ILLUMINANCE: ("illuminance",)}
 _ZERO_ONE, _HUNDRED, _NUMBER = int(Sent.ZERO_ONE), int(Sent.HUNDRED), int(Sent.NUMBER)
+_SCAN_ROWS = 512
 
 
 class Sensors(Stateful):
@@ -71,16 +72,21 @@ class Sensors(Stateful):
         undecided = self.kinds[code] in ("binary", "unknown") and not self._stated[code]
         return self.kinds[code] in MEASURES or (undecided and not self._sent[code] & Sent.ON_OFF)
 
+    def set_kind(self, code: int, kind: str) -> None:
+        """State a sensor's kind anew. Like any revision, it must fall between batches."""
+        self.kinds[code], self._stated[code] = kind, True
+        self._revise(code)
+
     def alias(self, other_name: str, name: str) -> None:
         self._codes[other_name] = self.code(name)
 
-    def next_new_sort(self, batch: Batch, messages: Messages, start: int) -> int:
-        """The first row from `start` whose message is of a sort that its sensor has not sent before."""
-        return _first_new_sort(batch.sensor, batch.message, batch.value, messages.sorts, self._sent, start)
+    def next_new_sort(self, batch: Batch, messages: Messages, start: int, stop: int) -> int:
+        """The first row from `start` whose message is of a sort that its sensor has not sent before, or `stop`."""
+        return _first_new_sort(batch.sensor, batch.message, batch.value, messages.sorts, self._sent, start, stop)
 
     def learn(self, batch: Batch, messages: Messages, row: int) -> None:
-        code = int(batch.sensor[row])
-        self._sent[code] |= _sort(batch.message[row], batch.value[row], messages.sorts)
+        code, message = int(batch.sensor[row]), batch.message[row]
+        self._sent[code] |= messages.sorts[message] | _sort_of_number(message, batch.value[row])
         self._revise(code)
         # No light sensor jumps between exactly off and full, so a later 60 is a dimmer's.
         self._stated[code] |= self.kinds[code] == "light" and bool(self._sent[code] == _ZERO_ONE | _HUNDRED)
@@ -120,16 +126,30 @@ def too_many_sensors(name: str) -> LogError:
 
 
 @inlined
-def _sort(message: int, value: float, sorts: Array) -> int:
+def _sort_of_number(message: int, value: float) -> int:
     zero_one, hundred = (value == 0) | (value == 1), value == 100
     numeric = _ZERO_ONE * zero_one + _HUNDRED * hundred + _NUMBER * (not (zero_one | hundred))
-    return int(sorts[np.uint32(message)]) | numeric * ((message == NUMBER) & (value == value))
+    return numeric * ((message == NUMBER) & (value == value))
 
 
 @kernel
-def _first_new_sort(sensor: Array, message: Array, value: Array, sorts: Array, sent: Array, start: int) -> int:
-    sensor, message, value = sensor[start:], message[start:], value[start:]
-    for row in range(len(sensor)):
-        if _sort(message[row], value[row], sorts) & ~sent[np.uint32(sensor[row])]:
-            return start + row
-    return start + len(sensor)
+def _first_new_sort(
+    sensor: Array, message: Array, value: Array, sorts: Array, sent: Array, start: int, stop: int
+) -> int:
+    """A block at a time, with no branch: the arithmetic can then use SIMD, and the look-ups overlap."""
+    own = np.empty(_SCAN_ROWS, np.uint8)
+    for first in range(start, stop, _SCAN_ROWS):
+        end = min(first + _SCAN_ROWS, stop)
+        codes, words, numbers = sensor[first:end], message[first:end], value[first:end]
+        any_word = new = 0
+        for row in range(len(codes)):
+            own[row] = _sort_of_number(words[row], numbers[row])
+            any_word |= words[row] != NUMBER
+        for row in range(len(codes) * any_word):
+            own[row] |= sorts[np.uint32(words[row])]
+        for row in range(len(codes)):
+            new |= own[row] & ~sent[np.uint32(codes[row])]
+        for row in range(len(codes) * (new != 0)):
+            if own[row] & ~sent[np.uint32(codes[row])]:
+                return first + row
+    return stop

@@ -1,6 +1,7 @@
 """A pipeline at work: each stage turns a stream of pieces into another."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
@@ -13,6 +14,7 @@ from hearthflow.engine.context import Context
 from hearthflow.engine.home import Home
 from hearthflow.engine.operator import Operator, attributes_of, set_attributes, started
 from hearthflow.engine.pipeline import Branch, Part
+from hearthflow.engine.sensor_set import SensorSet
 from hearthflow.engine.state import Saved, Saving
 from hearthflow.engine.times import BEFORE_ALL, NEVER
 from hearthflow.errors import OperatorError, SettingError, explain
@@ -37,12 +39,14 @@ class OperatorStage:
         for batch, clock, last in pieces:
             self._ctx.clock = clock
             try:
+                if len(batch):
+                    self._ctx.hear(batch)
                 output = self.operator.on_batch(batch, self._ctx)
                 held = EMPTY  # The final output travels with the clock, which saves later stages a call.
                 for part in output if isinstance(output, Iterator) else [output]:
                     if len(held):
                         yield Piece(held, self._floor)
-                    held = self._checked(part, clock)
+                    held = self._checked(part, clock, batch)
                 if self._ctx.emitted:
                     raise TypeError("on_batch returns its output; ctx.emit is for on_event, on_timer and on_finish")
                 if self._ctx.timers.next_due <= clock:
@@ -54,31 +58,41 @@ class OperatorStage:
             except Exception as error:
                 raise OperatorError(f"The {self.label} failed {self._place(batch, last)}: {explain(error)}") from error
 
+    def claims(self, code: int) -> bool:
+        return code in self._ctx.claimed
+
+    def notes(self) -> list[str]:
+        return self.operator.end_notes(self._ctx)
+
     def save(self, saving: Saving) -> None:
         saving.add(self.label, attributes_of(self.operator), self.operator)
-        saving.add(f"{self.label} stage", {"floor": self._floor, "timers": self._ctx.timers.pending()})
+        ctx = self._ctx
+        own = {"floor": self._floor, "timers": ctx.timers.pending(), "heard": ctx.heard, "claimed": sorted(ctx.claimed)}
+        saving.add(f"{self.label} stage", own)
 
     def restore(self, saved: Saved) -> None:
         vars(self.operator).clear()
         set_attributes(self.operator, saved.part(self.label, self.operator))
         stage = saved.part(f"{self.label} stage")
-        self._floor = stage["floor"]
+        self._floor, self._ctx.heard, self._ctx.claimed = stage["floor"], stage["heard"], set(stage["claimed"])
         for key, due in stage["timers"]:
             self._ctx.timers.set(key, due)
 
     def _finish(self) -> Piece:
         closing = self.operator.on_finish(self._ctx)
         output = Batch.concat([self._ctx.drain(), EMPTY if closing is None else closing])
-        return Piece(self._checked(output, NEVER), self._floor, last=True)
+        return Piece(self._checked(output, NEVER, EMPTY), self._floor, last=True)
 
-    def _checked(self, output: Batch, clock: int) -> Batch:
+    def _checked(self, output: Batch, clock: int, given: Batch) -> Batch:
+        """A column that was passed on as it was `given` needs no second look."""
         if not isinstance(output, Batch):
             raise TypeError(f"on_batch must return a Batch, not {type(output).__name__}")
         if len(output):
             home = self._ctx.home
-            if not in_order(output.time, self._floor, clock):
+            if not in_order(output.time[:1] if output.time is given.time else output.time, self._floor, clock):
                 raise ValueError("its output is out of order, backdated, or ahead of the clock")
-            if not (_below(output.sensor, len(home.sensors)) and _below(output.message, len(home.messages))):
+            known_sensors = output.sensor is given.sensor or _below(output.sensor, len(home.sensors))
+            if not (known_sensors and (output.message is given.message or _below(output.message, len(home.messages)))):
                 raise ValueError("its output holds a code that is not in ctx.home.sensors or ctx.home.messages")
             self._floor = int(output.time[-1])
         return output
@@ -104,21 +118,28 @@ class Chain:
             pieces = stage.run(pieces)
         return iter(pieces)
 
+    def claims(self, code: int) -> bool:
+        return any(stage.claims(code) for stage in self._stages)
+
 
 class Fork:
     """Merges branches. Which events share a batch must not show, so an instant's order is by branch."""
 
-    def __init__(self, stages: list["Stage"], number: int) -> None:
+    def __init__(self, stages: list["Stage"], home: Home, number: int) -> None:
         self.label = f"branch {number}"
         self.outline: str = f"Branch({', '.join(stage.outline for stage in stages)})"
         self._stages = stages
         self._waiting = [EMPTY] * len(stages)
+        self._sensors = home.sensors
+        self._emitted = [SensorSet() for _ in stages]
 
     def run(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
         for piece in pieces:
             ready = []
             for index, stage in enumerate(self._stages):
                 output = Batch.concat([self._waiting[index], *(part.batch for part in stage.run([piece]))])
+                for code in self._emitted[index].add(output.sensor, len(self._sensors)):
+                    self._refuse_if_made_twice(code)
                 goes_first = index == 0 or piece.last
                 cut = len(output) if goes_first else int(output.time.searchsorted(piece.clock))
                 ready.append(output.take(slice(cut)))
@@ -127,11 +148,32 @@ class Fork:
             merged = merged.take(merged.time.argsort(kind="stable"))
             yield Piece(merged, int(merged.time.max(initial=piece.clock)), piece.last)
 
+    def claims(self, code: int) -> bool:
+        return any(stage.claims(code) for stage in self._stages)
+
+    def notes(self) -> list[str]:
+        counts = Counter(code for own in self._emitted for code in own.codes())
+        names = sorted(self._sensors.names[code] for code, count in counts.items() if count > 1)
+        if not names:
+            return []
+        return [
+            f"the events of {names[0]!r}{f' and {len(names) - 1:,} more' * (len(names) > 1)} came out of several "
+            "branches, and so are doubled or mixed. To keep one of each, end the other branches with select."
+        ]
+
     def save(self, saving: Saving) -> None:
-        saving.add(self.label, {"waiting": [batch if len(batch) else None for batch in self._waiting]})
+        waiting = [batch if len(batch) else None for batch in self._waiting]
+        saving.add(self.label, {"waiting": waiting, "emitted": self._emitted})
 
     def restore(self, saved: Saved) -> None:
-        self._waiting = [batch or EMPTY for batch in saved.part(self.label)["waiting"]]
+        own = saved.part(self.label)
+        self._waiting, self._emitted = [batch or EMPTY for batch in own["waiting"]], own["emitted"]
+
+    def _refuse_if_made_twice(self, code: int) -> None:
+        if sum(code in own and stage.claims(code) for stage, own in zip(self._stages, self._emitted, strict=True)) > 1:
+            raise SettingError(
+                f"Two parts of {self.label} both make {self._sensors.names[code]!r}. Give one another suffix or name."
+            )
 
 
 Stage = OperatorStage | Chain | Fork
@@ -146,7 +188,7 @@ def build(part: Part, home: Home, stateful: list[OperatorStage | Fork]) -> Stage
         stages = [build(inner, home, stateful) for inner in part.parts]
         if not isinstance(part, Branch):
             return Chain(stages)
-        stage = Fork(stages, 1 + sum(isinstance(other, Fork) for other in stateful))
+        stage = Fork(stages, home, 1 + sum(isinstance(other, Fork) for other in stateful))
     stateful.append(stage)
     return stage
 

@@ -28,7 +28,16 @@ class Stateful:
     by_name: ClassVar[dict[str, type["Stateful"]]] = {}
 
     def __init_subclass__(cls) -> None:
-        Stateful.by_name[cls.__name__] = cls
+        # A class that is defined again, as in a notebook, takes the old one's place.
+        other = Stateful.by_name.get(_name_of(cls), cls)
+        if other.__module__ != cls.__module__:
+            raise TypeError(f"{other.__module__} has a {cls.__name__} already, and saved state would confuse the two")
+        Stateful.by_name[_name_of(cls)] = cls
+
+
+def _name_of(cls: type) -> str:
+    """Ours go without their module, so that state survives a move. Users' must not shadow those, or each other."""
+    return cls.__name__ if cls.__module__.startswith("hearthflow.") else f"{cls.__module__}.{cls.__qualname__}"
 
 
 class _NotPlainError(Exception):
@@ -122,7 +131,7 @@ def _encode(value: Any, arrays: list[Array], seen: set[int]) -> Any:
     if kind is np.ndarray and not value.dtype.hasobject:
         return {"array": _store(value, arrays)}
     if isinstance(value, Stateful):
-        return {"part": [kind.__name__, _encode(vars(value), arrays, seen)]}
+        return {"part": [_name_of(kind), _encode(vars(value), arrays, seen)]}
     raise _NotPlainError
 
 
@@ -139,6 +148,8 @@ def _decode(node: Any, arrays: Mapping[str, Array]) -> Any:
         case {"array": key}:
             return arrays[key]
         case {"part": [name, attributes]}:
+            if name not in Stateful.by_name:
+                raise StateError(f"The saved state holds a {name}, which is not defined here.")
             part = object.__new__(Stateful.by_name[name])
             vars(part).update(_decode(attributes, arrays))
             return part

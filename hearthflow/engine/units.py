@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hearthflow.arrays import Array
+from hearthflow.arrays import Array, sealed
+from hearthflow.compiled import kernel
 
 
 class Conversion(NamedTuple):
@@ -87,9 +88,21 @@ def conversion(unit: str, wanted: str) -> Conversion | None:
 
 def converted(values: Array, scale: Array | float, shift: Array | float) -> Array:
     """Rounded to twelve digits, so that 68 °F is exactly 20 °C and counts as a repeat of it."""
-    with np.errstate(all="ignore"):
-        exact = values * scale + shift
-        digits = 10.0 ** (11 - np.floor(np.log10(np.abs(values * scale) + np.abs(shift))))
-        rounded = np.rint(exact * digits) / digits
-    unchanged = (scale == 1) & (shift == 0)
-    return np.where(unchanged | (values == 0) & (shift == 0), values, np.where(np.isfinite(rounded), rounded, np.nan))
+    columns = (np.full(len(values), own) if np.ndim(own) == 0 else own for own in (values, scale, shift))
+    return _converted(*(sealed(np.ascontiguousarray(own, np.float64).view()) for own in columns))
+
+
+@kernel
+def _converted(values: Array, scales: Array, shifts: Array) -> Array:
+    results, decade, digits = values.copy(), 0.0, 0.0
+    for row in range(len(values)):
+        scaled, shift = values[row] * scales[row], shifts[row]
+        if shift == 0 and (scales[row] == 1 or scaled == 0):
+            continue
+        size = abs(scaled) + abs(shift)
+        if not 1.001 * decade < size < 9.99 * decade:  # A logarithm is slow, and readings seldom leave their decade.
+            exponent = np.floor(np.log10(size))
+            decade, digits = 10.0**exponent, 10.0 ** (11 - exponent)
+        rounded = np.rint((scaled + shift) * digits) / digits
+        results[row] = rounded if np.isfinite(rounded) else np.nan
+    return results

@@ -1,18 +1,66 @@
-"""The built-in operators. Listing one in its folder's `__all__` registers it, under its class's name in snake case."""
+"""The built-in operators. Listing one in its folder's `__all__` registers it, under its class's name in snake case.
 
-from pydantic.alias_generators import to_snake
+A folder is loaded when it is first needed, so that a short run does not wait for the whole library.
+"""
+
+import importlib
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from pydantic.alias_generators import to_pascal, to_snake
 
 from hearthflow.engine.operator import Operator
-from hearthflow.operators.cleaning import *
-from hearthflow.operators.features import *
-from hearthflow.operators.learners import *
-from hearthflow.operators.lights.features import HomeFeatures as HomeFeatures
-from hearthflow.operators.lights.online import OnlineLights as OnlineLights
-from hearthflow.operators.values import *
-from hearthflow.operators.windows import *
+from hearthflow.operators.selection import Selective as Selective
 
-OPERATORS: dict[str, type[Operator]] = {
-    to_snake(name): value
-    for name, value in dict(globals()).items()
-    if isinstance(value, type) and issubclass(value, Operator) and value is not Operator
-}
+if TYPE_CHECKING:
+    from hearthflow.operators.cleaning import *
+    from hearthflow.operators.features import *
+    from hearthflow.operators.learners import *
+    from hearthflow.operators.lights.features import HomeFeatures as HomeFeatures
+    from hearthflow.operators.lights.online import OnlineLights as OnlineLights
+    from hearthflow.operators.values import *
+    from hearthflow.operators.windows import *
+
+_FOLDERS = ("cleaning", "windows", "values", "features", "learners")  # They are searched in this order.
+_OTHERS = {"HomeFeatures": "lights.features", "OnlineLights": "lights.online"}
+
+
+def _classes() -> Iterator[tuple[str, str]]:
+    """Each operator's class name and module."""
+    yield from _OTHERS.items()
+    for folder in _FOLDERS:
+        yield from ((name, folder) for name in importlib.import_module(f"{__name__}.{folder}").__all__)
+
+
+def _find(wanted: str) -> type[Operator] | None:
+    module = next((module for name, module in _classes() if name == wanted), None)
+    return None if module is None else getattr(importlib.import_module(f"{__name__}.{module}"), wanted)
+
+
+class _Operators(Mapping[str, type[Operator]]):
+    def __getitem__(self, name: str) -> type[Operator]:
+        if to_snake(name) != name or (found := _find(to_pascal(name))) is None:
+            raise KeyError(name)
+        return found
+
+    def __iter__(self) -> Iterator[str]:
+        return (to_snake(name) for name, _ in _classes())
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+OPERATORS: Mapping[str, type[Operator]] = _Operators()
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name == "__all__":
+            return __dir__()
+        if not name[:1].isupper() or (found := _find(name)) is None:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = found
+        return found
+
+    def __dir__() -> list[str]:
+        return ["OPERATORS", "Selective", *(name for name, _ in _classes())]

@@ -12,8 +12,8 @@ from hearthflow.engine.batch import EMPTY, Batch
 from hearthflow.engine.context import Context
 from hearthflow.engine.parameters import PositiveDuration
 from hearthflow.engine.times import BEFORE_ALL, NEVER, micros
-from hearthflow.operators.cleaning.origins import least_telling
 from hearthflow.operators.selection import Selective
+from hearthflow.operators.shared.origins import least_telling
 
 _NONE = -1
 
@@ -26,7 +26,7 @@ class CompressRuns(Selective):
     with the time at which the run turns out to be over.
 
     - `keep`: the most messages that are left of a run.
-    - `pause`: the silence that ends a run.
+    - `gap`: the silence that ends a run.
 
     >>> from hearthflow.testing import feed
     >>> jitter = [(second, "pir", second % 2) for second in range(1, 7)]
@@ -35,7 +35,7 @@ class CompressRuns(Selective):
     """
 
     keep: Annotated[int, Field(ge=2, le=1_000_000_000)] = 3
-    pause: PositiveDuration = timedelta(minutes=1)
+    gap: PositiveDuration = timedelta(minutes=1)
 
     def setup(self) -> None:
         super().setup()
@@ -52,7 +52,7 @@ class CompressRuns(Selective):
         both = Batch.concat([self._held, batch])
         events = both.time, both.sensor, both.value, both.origin
         rows, time, origin, held = _compress(
-            events, len(self._held), self.chosen(ctx), clock, self.keep, micros(self.pause), self._run
+            events, len(self._held), self.chosen(ctx), clock, self.keep, micros(self.gap), self._run
         )
         self._held = EMPTY if held == _NONE else both.take([held])
         return both.take(rows).replace(time=sealed(time), origin=sealed(origin))
@@ -60,7 +60,7 @@ class CompressRuns(Selective):
 
 @kernel
 def _compress(
-    events: tuple[Array, ...], first_new: int, chosen: Array, clock: int, keep: int, pause: int, run: Array
+    events: tuple[Array, ...], first_new: int, chosen: Array, clock: int, keep: int, gap: int, run: Array
 ) -> tuple[Array, Array, Array, int]:
     """The rows that go out, with their times and origins, and the row that is still held back."""
     time, sensor, value, origin = events
@@ -79,7 +79,7 @@ def _compress(
         if not is_event:
             break
         if chosen[sensor[row]]:
-            running, length, end = sensor[row], length + 1, now + pause
+            running, length, end = sensor[row], length + 1, now + gap
             if length >= keep:
                 held, tail_origin = row, least_telling(tail_origin, value[row], origin[row])
                 continue

@@ -11,10 +11,10 @@ from hearthflow.engine.context import Context
 from hearthflow.engine.parameters import PositiveDuration
 from hearthflow.engine.times import micros
 from hearthflow.operators.cleaning.drop_repeats import LastReadings
-from hearthflow.operators.cleaning.merging import merged, part
-from hearthflow.operators.cleaning.origins import SNAPSHOT
-from hearthflow.operators.cleaning.pending import CANCELS, Pending
 from hearthflow.operators.selection import Selective
+from hearthflow.operators.shared.merging import merged, part
+from hearthflow.operators.shared.origins import SNAPSHOT
+from hearthflow.operators.shared.pending import CANCELS, Pending
 
 
 class Debounce(Selective):

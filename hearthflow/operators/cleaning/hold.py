@@ -12,8 +12,8 @@ from hearthflow.engine.context import Context
 from hearthflow.engine.parameters import PositiveDuration
 from hearthflow.engine.sensors import Sensors
 from hearthflow.engine.times import BEFORE_ALL, micros
-from hearthflow.operators.cleaning.origins import SNAPSHOT
-from hearthflow.operators.cleaning.pending import CANCELS, IGNORED, Delaying
+from hearthflow.operators.shared.origins import SNAPSHOT
+from hearthflow.operators.shared.pending import CANCELS, IGNORED, Delaying
 
 
 class Hold(Delaying):

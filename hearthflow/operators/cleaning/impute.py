@@ -16,10 +16,10 @@ from hearthflow.engine.parameters import PositiveDuration
 from hearthflow.engine.sensors import Sensors
 from hearthflow.engine.times import HOUR, micros
 from hearthflow.engine.zone import offset_at
-from hearthflow.operators.cleaning.filling import refuse_endless_span
-from hearthflow.operators.cleaning.merging import figures, merged
-from hearthflow.operators.cleaning.origins import SNAPSHOT, is_fresh
 from hearthflow.operators.selection import Selective
+from hearthflow.operators.shared.filling import refuse_endless_span
+from hearthflow.operators.shared.merging import figures, merged
+from hearthflow.operators.shared.origins import SNAPSHOT, is_fresh
 
 # Sensors with a value stand in a ring, in the order in which they fall due. Entry 0 joins its ends, so a sensor's
 # entry is its code plus one.

@@ -10,6 +10,7 @@ from hearthflow.engine.batch import Batch
 from hearthflow.engine.context import Context
 from hearthflow.engine.messages import NUMBER, Messages, meaning
 from hearthflow.engine.operator import Operator
+from hearthflow.operators.selection import looked_up
 
 
 class Normalise(Operator):
@@ -35,11 +36,11 @@ class Normalise(Operator):
 
     def on_batch(self, batch: Batch, ctx: Context) -> Batch:
         self._look_up_new_words(ctx.home.messages)
-        message = sealed(self._standard.take(batch.message))
+        message = sealed(looked_up(self._standard, batch.message))
         if not self.words:  # The standard words have had their values since they were read.
             return batch.replace(message=message)
-        given = self._value.take(batch.message)
-        return batch.replace(message=message, value=np.where(np.isnan(given), batch.value, given))
+        given = looked_up(self._value, batch.message)
+        return batch.replace(message=message, value=sealed(np.where(np.isnan(given), batch.value, given)))
 
     def _look_up_new_words(self, messages: Messages) -> None:
         while (code := self._looked_up) < len(messages):

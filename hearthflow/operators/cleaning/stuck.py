@@ -14,9 +14,9 @@ from hearthflow.engine.messages import UNAVAILABLE
 from hearthflow.engine.parameters import PositiveDuration
 from hearthflow.engine.sensors import IS_TWO_STATE, Sensors
 from hearthflow.engine.times import NEVER, micros
-from hearthflow.operators.cleaning.merging import figures, merged
-from hearthflow.operators.cleaning.pending import CANCELS, IGNORED, Pending
 from hearthflow.operators.selection import Derived, Selective
+from hearthflow.operators.shared.merging import figures, merged
+from hearthflow.operators.shared.pending import CANCELS, IGNORED, Pending
 
 WATCHED = ("motion", "temperature", "humidity", "co2", "sound")
 FEWEST_SPELLS = 3
@@ -62,6 +62,8 @@ class Stuck(Selective):
     [('2024-01-04T22:30:00', 'pir/stuck', 1.0), ('2024-01-05T07:00:00', 'pir/stuck', 0.0)]
     """
 
+    TAKES_LABELS = False
+
     factor: Annotated[float, Field(ge=1, le=1000)] = 4
     at_least: PositiveDuration = timedelta(minutes=30)
     warm_up: PositiveDuration = timedelta(days=2)
@@ -106,7 +108,7 @@ class Stuck(Selective):
     def _flagged(self, events: Batch, flag: int, ctx: Context) -> Batch:
         sensors = ctx.home.sensors
         codes = self._flags.codes(
-            events, ctx, lambda code: sensors.code(f"{sensors.names[code]}/stuck", "feature", sensors.rooms[code])
+            events, ctx, lambda code: ctx.claim(f"{sensors.names[code]}/stuck", "feature", sensors.rooms[code])
         )
         return Batch(events.time, codes, flag)
 

@@ -10,8 +10,8 @@ from hearthflow.engine.batch import Batch
 from hearthflow.engine.context import Context
 from hearthflow.engine.parameters import PositiveDuration
 from hearthflow.engine.times import BEFORE_ALL, micros
-from hearthflow.operators.cleaning.origins import least_telling
-from hearthflow.operators.cleaning.pending import CANCELS, Delaying
+from hearthflow.operators.shared.origins import least_telling
+from hearthflow.operators.shared.pending import CANCELS, Delaying
 
 
 class Throttle(Delaying):

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
-from typing import Annotated, Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
-from pydantic import Field
 
 from hearthflow.arrays import Array, grown
 from hearthflow.compiled import inlined, kernel
@@ -13,12 +12,12 @@ from hearthflow.engine.batch import Batch, Origin
 from hearthflow.engine.changes import CHANGE, observe
 from hearthflow.engine.context import Context
 from hearthflow.engine.messages import Sent
-from hearthflow.engine.parameters import PositiveDuration
+from hearthflow.engine.parameters import DurationOrNever, Name, PositiveDuration
 from hearthflow.engine.sensors import IS_TWO_STATE, Sensors
 from hearthflow.engine.times import micros
-from hearthflow.operators.deriving import Deriving
-from hearthflow.operators.features.ticker import Ticker
-from hearthflow.operators.inserting import Extras, inserted
+from hearthflow.operators.shared.deriving import Deriving
+from hearthflow.operators.shared.grid import Ticker
+from hearthflow.operators.shared.merging import figures, inserted
 
 Of = Literal["change", "off", "on"]
 _ANY_CHANGE = 0  # The other two are 1 + the state.
@@ -27,12 +26,22 @@ _TALLY = np.dtype([("time", "i8"), ("count", "f8"), ("target", "i8"), ("messages
 _NO_STEPS = np.zeros(0, np.int64)
 
 
+class _Output(NamedTuple):
+    """Figures, in order. Each goes in `before` that row of the batch."""
+
+    before: Array
+    time: Array
+    sensor: Array
+    value: Array
+    origin: Array
+
+
 class _Activity(Deriving):
     """An operator that gives a figure of a sensor's activity, after each of its messages and at each step."""
 
     of: Of = "change"
-    every: PositiveDuration | None = timedelta(minutes=1)
-    suffix: Annotated[str, Field(min_length=1)] | None = None
+    every: DurationOrNever = timedelta(minutes=1)
+    suffix: Name | None = None
 
     def measure(self) -> tuple[bool, int]:
         """Whether the figure is a decayed count, and its half-life or else its unit of time."""
@@ -55,13 +64,13 @@ class _Activity(Deriving):
         most_members = int(np.count_nonzero(chosen))
         for events, steps in self._ticker.cut(batch, ctx, most_members) if self._ticker else [(batch, _NO_STEPS)]:
             room = len(events) + len(steps) * most_members
-            yield inserted(events, self._figures(events, steps, chosen, room, ctx)) if room else events
+            yield self._with_figures(events, steps, chosen, room, ctx) if room else events
 
-    def _figures(self, events: Batch, steps: Array, chosen: Array, room: int, ctx: Context) -> Extras:
+    def _with_figures(self, events: Batch, steps: Array, chosen: Array, room: int, ctx: Context) -> Batch:
         targets, sensors = self.targets(events, ctx), ctx.home.sensors
         state = (grown(array, len(sensors)) for array in (self._states, self._tallies, self._members))
         self._states, self._tallies, self._members = state
-        out = Extras(*(np.empty(room, dtype) for dtype in (np.int64, np.int64, np.int32, np.float64, np.uint8)))
+        out = _Output(*(np.empty(room, dtype) for dtype in (np.int64, np.int64, np.int32, np.float64, np.uint8)))
         emitted, self._listed = _track(
             (events.time, events.sensor, events.value, events.message, events.origin, targets),
             steps,
@@ -70,14 +79,14 @@ class _Activity(Deriving):
             (self._states, self._tallies, self._members, self._listed),
             out,
         )
-        return Extras(*(column[:emitted] for column in out))
+        return inserted(figures(*(column[:emitted] for column in out[1:])), events, out.before[:emitted])
 
 
 class TimeSince(_Activity):
     """Emit `SENSOR/since_change`, the time since a sensor last changed, after its messages and at each step.
 
-    `of` is change, or on or off for changes to that state alone, as in `SENSOR/since_on`. `every` is the step, or None
-    for no steps, and `unit` the unit of time. It acts on two-state sensors and buttons; of any but the former, each
+    `of` is change, or on or off for changes to that state alone, as in `SENSOR/since_on`. `every` is the step, or
+    "never", and `unit` the unit of time. It acts on two-state sensors and buttons; of any but the former, each
     message counts. The figure is unavailable until the first change, and while the sensor is.
 
     >>> from hearthflow.testing import feed
@@ -99,7 +108,7 @@ class DecayedCount(_Activity):
     """Emit `SENSOR/change_count`, a count of changes in which old ones fade, after its messages and at each step.
 
     A change's weight halves with each `half_life`. `of` is change, or on or off for changes to that state alone, as in
-    `SENSOR/on_count`. `every` is the step, or None for no steps. It acts on two-state sensors and buttons; of any but
+    `SENSOR/on_count`. `every` is the step, or "never". It acts on two-state sensors and buttons; of any but
     the former, each message counts. The figure is unavailable while the sensor is.
 
     >>> from hearthflow.testing import feed
@@ -127,7 +136,7 @@ def _figure(own: np.void, time: int, decays: bool, duration: int) -> float:
 
 
 @inlined
-def _emit(out: Extras, index: int, before: int, time: int, own: np.void, figure: float, origin: int) -> None:
+def _emit(out: _Output, index: int, before: int, time: int, own: np.void, figure: float, origin: int) -> None:
     out.before[index], out.time[index], out.sensor[index], out.origin[index] = before, time, own["target"], origin
     out.value[index] = figure if own["available"] else np.nan
 
@@ -139,7 +148,7 @@ def _track(
     registry: tuple[Array, Array, Array],
     settings: tuple[int, bool, int],
     state: tuple[Array, Array, Array, int],
-    out: Extras,
+    out: _Output,
 ) -> tuple[int, int]:
     """Return the number of figures, and that of members."""
     time, sensor, value, message, origin, target = events

@@ -11,7 +11,7 @@ from hearthflow.engine.parameters import PositiveDuration
 from hearthflow.engine.times import micros
 from hearthflow.operators.rolling.moments import Moments
 from hearthflow.operators.rolling.window import Rolling
-from hearthflow.operators.transform import Readings, Transform
+from hearthflow.operators.shared.transform import Readings, Transform
 
 _AVERAGE = np.dtype([("time", "i8"), ("weight", "f8"), ("value", "f8")])
 

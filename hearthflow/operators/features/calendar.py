@@ -8,9 +8,9 @@ import numpy as np
 
 from hearthflow.arrays import Array
 from hearthflow.engine.home import Home
-from hearthflow.engine.parameters import PositiveDuration
+from hearthflow.engine.parameters import Name, PositiveDuration
 from hearthflow.engine.times import DAY, FIRST_MONDAY, HOUR, WEEK
-from hearthflow.operators.features.ticker import Some, Stepped
+from hearthflow.operators.features.stepped import Some, Stepped
 
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 ClockFeature = Literal["hour", "weekday", "weekend", "hour_sin", "hour_cos", "week_sin", "week_cos"]
@@ -29,8 +29,7 @@ class Clock(Stepped):
     [('10:15:00', 'clock/hour', 10.25), ('10:15:00', 'door', 1.0), ('10:30:00', 'clock/hour', 10.5)]
     """
 
-    PREFIX = "clock"
-
+    name: Name = "clock"
     features: Some[ClockFeature] = ["hour", "weekday", "weekend"]
     weekend: Some[Day] = ["sat", "sun"]
 
@@ -59,8 +58,7 @@ class Season(Stepped):
     [('10:15:00', 'season/day', 1.0), ('10:15:00', 'season/summer', 1.0), ('10:15:00', 'door', 1.0)]
     """
 
-    PREFIX = "season"
-
+    name: Name = "season"
     every: PositiveDuration = timedelta(days=1)
     features: Some[SeasonFeature] = ["day", "index"]
     hemisphere: Literal["north", "south"] | None = None

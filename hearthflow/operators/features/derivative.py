@@ -11,7 +11,7 @@ from hearthflow.compiled import kernel
 from hearthflow.engine.context import Context
 from hearthflow.engine.parameters import PositiveDuration
 from hearthflow.engine.times import micros
-from hearthflow.operators.transform import Readings, Transform
+from hearthflow.operators.shared.transform import Readings, Transform
 
 DERIVATIVE_NAMES = {1: "derivative", 2: "second_derivative"}
 

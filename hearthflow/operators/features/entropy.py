@@ -11,7 +11,7 @@ from hearthflow.compiled import inlined, kernel
 from hearthflow.engine.context import Context
 from hearthflow.operators.rolling.history import History, Windows
 from hearthflow.operators.rolling.window import Count, Extent, Rolling
-from hearthflow.operators.transform import Readings
+from hearthflow.operators.shared.transform import Readings
 
 # The sum of count * log2(count) is kept in whole multiples of 1 / _SCALE, so what is taken out is what was put in.
 _SCALE = 2.0**28
@@ -47,7 +47,7 @@ class PermutationEntropy(Rolling):
 
     def figures(self, readings: Readings, ctx: Context) -> Array:
         history, tally = self._history, self._tally_rows(readings)
-        windows = history.add(readings, readings.value)
+        windows = history.add(readings.time, readings.sensor, readings.value, readings.sensors)
         bits = _entropies(windows, history.values, history.notes, tally, self._tallies, self.order, self.delay)
         return np.minimum(bits / math.log2(math.factorial(self.order)), 1) if self.normalise else bits
 

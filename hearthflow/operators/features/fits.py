@@ -13,7 +13,7 @@ from hearthflow.errors import SettingError
 from hearthflow.operators.features.derivative import DERIVATIVE_NAMES
 from hearthflow.operators.rolling.moments import Moments
 from hearthflow.operators.rolling.window import Extent, Rolling
-from hearthflow.operators.transform import Readings
+from hearthflow.operators.shared.transform import Readings
 
 
 class Slope(Rolling):

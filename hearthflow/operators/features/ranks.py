@@ -6,16 +6,19 @@ from pydantic import Field
 
 from hearthflow.arrays import Array
 from hearthflow.engine.context import Context
-from hearthflow.operators.rolling.extremes import Extremes
 from hearthflow.operators.rolling.quantiles import Quantiles
+from hearthflow.operators.rolling.totals import Totals
 from hearthflow.operators.rolling.window import Rolling
-from hearthflow.operators.transform import Readings
+from hearthflow.operators.shared.transform import Readings
 
 
 class _RollingExtreme(Rolling):
     def setup(self) -> None:
         super().setup()
-        self._extremes = Extremes(self.extent)
+        self._totals = Totals(self.SUFFIX, self.extent)
+
+    def figures(self, readings: Readings, ctx: Context) -> Array:
+        return self._totals.add(readings.time, readings.sensor, readings.value, readings.sensors)
 
 
 class RollingMax(_RollingExtreme):
@@ -30,9 +33,6 @@ class RollingMax(_RollingExtreme):
 
     SUFFIX = "max"
 
-    def figures(self, readings: Readings, ctx: Context) -> Array:
-        return self._extremes.add(readings)[1]
-
 
 class RollingMin(_RollingExtreme):
     """Emit `SENSOR/min`, the lowest of the latest readings.
@@ -45,9 +45,6 @@ class RollingMin(_RollingExtreme):
     """
 
     SUFFIX = "min"
-
-    def figures(self, readings: Readings, ctx: Context) -> Array:
-        return self._extremes.add(readings)[0]
 
 
 class RollingQuantile(Rolling):

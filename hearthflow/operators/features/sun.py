@@ -9,10 +9,10 @@ from pydantic import Field
 from hearthflow.arrays import Array
 from hearthflow.compiled import kernel
 from hearthflow.engine.home import Home
-from hearthflow.engine.parameters import PositiveDuration
+from hearthflow.engine.parameters import Name, PositiveDuration
 from hearthflow.engine.times import DAY, HOUR
 from hearthflow.errors import SettingError
-from hearthflow.operators.features.ticker import Some, Stepped
+from hearthflow.operators.features.stepped import Some, Stepped
 
 _NOON_2000 = 10_957 * DAY + 12 * HOUR
 Latitude = Annotated[float, Field(ge=-90, le=90)]
@@ -30,8 +30,7 @@ class Sun(Stepped):
     [('16:30:00+01:00', 'sun/daylight', 0.0), ('16:30:00+01:00', 'door', 1.0)]
     """
 
-    PREFIX = "sun"
-
+    name: Name = "sun"
     every: PositiveDuration = timedelta(minutes=5)
     features: Some[Literal["elevation", "daylight"]] = ["elevation", "daylight"]
     latitude: Latitude | None = None

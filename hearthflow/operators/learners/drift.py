@@ -7,7 +7,7 @@ import numpy as np
 
 from hearthflow.arrays import Array
 from hearthflow.engine.batch import Batch
-from hearthflow.engine.home import Home
+from hearthflow.engine.context import Context
 
 
 class Drift:
@@ -16,9 +16,9 @@ class Drift:
         self._detectors: dict[int, Any] = {}
         self._drifting: set[int] = set()
 
-    def flags(self, batch: Batch, chosen: Array, home: Home) -> tuple[Batch, Array]:
+    def flags(self, batch: Batch, chosen: Array, ctx: Context) -> tuple[Batch, Array]:
         """The flags that change, and the rows at which they do."""
-        own, sensors = (chosen & ~np.isnan(batch.value)).nonzero()[0], home.sensors
+        own, sensors = (chosen & ~np.isnan(batch.value)).nonzero()[0], ctx.home.sensors
         detectors, drifting = self._detectors, self._drifting
         rows, codes, flags = [], [], []
         for row, code, value in zip(own.tolist(), batch.sensor[own].tolist(), batch.value[own].tolist(), strict=True):
@@ -28,7 +28,7 @@ class Drift:
             if detector.drift_detected != (code in drifting):
                 drifting ^= {code}
                 rows.append(row)
-                codes.append(sensors.code(f"{sensors.names[code]}/{self._suffix}", "result", sensors.rooms[code]))
+                codes.append(ctx.claim(f"{sensors.names[code]}/{self._suffix}", "result", sensors.rooms[code]))
                 flags.append(code in drifting)
         places = np.array(rows, np.intp)
         return Batch(batch.time[places], codes, flags), places

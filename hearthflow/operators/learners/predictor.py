@@ -6,13 +6,15 @@ import numpy as np
 
 from hearthflow.arrays import Array
 from hearthflow.engine.batch import EMPTY, Batch, Origin
+from hearthflow.engine.context import Context
 from hearthflow.engine.home import Home
 from hearthflow.engine.messages import Sent, meaning
 from hearthflow.engine.sensors import IS_TWO_STATE
 from hearthflow.engine.times import BEFORE_ALL, NEVER
-from hearthflow.operators.cleaning.merging import figures, part
+from hearthflow.errors import suggest
 from hearthflow.operators.learners.lessons import Features, Lessons
 from hearthflow.operators.learners.river_models import Task
+from hearthflow.operators.shared.merging import figures, part
 from hearthflow.operators.windows.snapshot import columns_of
 
 _NONE = -1
@@ -32,16 +34,29 @@ class Predictor:
         self._said: Any = None  # The target's latest value, whoever set it.
         self._set_by_machine = False
         self._instant, self._has_news = NEVER, False  # The instant that is open, and whether a feature came in it.
+        self._has_learned = False
+        self._classes: set[Any] = set()
         if target is None:  # Every example is then learned.
             lessons.set_label(BEFORE_ALL, True)
 
     def gives_away(self, sensor: str) -> bool:
-        """What was derived from the target shows its present value, but is fair for predicting a later one."""
-        derived = self._target is not None and sensor.startswith(f"{self._target}/")
-        return sensor == self._target or (derived and not self._lessons.horizon)
+        """What the target was derived from, or the reverse, shows its present value, but is fair for a later one."""
+        if self._target is None:
+            return False
+        related = sensor.startswith(f"{self._target}/") or self._target.startswith(f"{sensor}/")
+        return sensor == self._target or (related and not self._lessons.horizon)
 
-    def results(self, batch: Batch, chosen: Array, clock: int, home: Home) -> Batch:
+    def notes(self) -> list[str]:
+        if self._target is not None and not self._has_learned:
+            return [f"the model learned nothing: {self._target!r} had no value that it could use for any example."]
+        if self._chance_of is not None and self._chance_of not in map(_class_key, self._classes):
+            classes = sorted(str(int(own) if isinstance(own, bool) else own) for own in self._classes)
+            return [f"the class in chance_of never came. {suggest(str(self._chance_of), classes)}"]
+        return []
+
+    def results(self, batch: Batch, chosen: Array, clock: int, ctx: Context) -> Batch:
         """The results of the instants that are over. Only then have all of an instant's features come."""
+        home = ctx.home
         target = _NONE if self._target is None else home.sensors.find(self._target, _NONE)
         own = part(batch, chosen | (batch.sensor == target))
         names, latest, instant, has_news = home.sensors.names, self._latest, self._instant, self._has_news
@@ -68,11 +83,11 @@ class Predictor:
             self._close(instant, has_news, times, results)
             instant, has_news = NEVER, False
         self._instant, self._has_news = instant, has_news
-        return self._as_events(times, results, home)
+        return self._as_events(times, results, ctx)
 
-    def finish(self, clock: int, home: Home) -> Batch:
-        results = self.results(EMPTY, np.zeros(0, np.bool_), clock + 1, home)
-        self._learn(clock + 1)
+    def finish(self, ctx: Context) -> Batch:
+        results = self.results(EMPTY, np.zeros(0, np.bool_), ctx.clock + 1, ctx)
+        self._learn(ctx.clock + 1)
         return results
 
     def _close(self, instant: int, has_news: bool, times: list[int], results: list[Any]) -> None:
@@ -92,6 +107,9 @@ class Predictor:
                 self._model.learn_one(features)
             else:
                 self._model.learn_one(features, label)
+                self._has_learned = True
+                if self._chance_of is not None:
+                    self._classes.add(label)
 
     def _result(self, features: Features, instant: int) -> Any:
         if not features:
@@ -141,15 +159,14 @@ class Predictor:
             name: value for name, value in zip(names, values, strict=False) if name and value == value
         }
 
-    def _as_events(self, times: list[int], results: list[Any], home: Home) -> Batch:
+    def _as_events(self, times: list[int], results: list[Any], ctx: Context) -> Batch:
         if not times:
             return EMPTY
-        code = home.sensors.code(self._name, "result")
+        code = ctx.claim(self._name, "result")
         if self._task == "classifier" and self._chance_of is None:
-            messages, values = zip(*map(home.messages.read, results), strict=True)
+            messages, values = zip(*map(ctx.home.messages.read, results), strict=True)
             return Batch(times, code, values, messages)
-        numbers = np.array(results, float)
-        return figures(np.array(times), code, np.where(np.isinf(numbers), np.nan, numbers), Origin.DEVICE)
+        return figures(np.array(times), code, np.array(results, float), Origin.DEVICE)
 
 
 def _class_key(label: Any) -> Any:

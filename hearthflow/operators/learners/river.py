@@ -8,30 +8,30 @@ from pydantic import Field
 
 from hearthflow.engine.batch import EMPTY, Batch
 from hearthflow.engine.context import Context
-from hearthflow.engine.parameters import PositiveDuration
+from hearthflow.engine.parameters import DurationOrNever, Name
 from hearthflow.engine.sensors import Sensors
 from hearthflow.engine.times import micros
 from hearthflow.errors import SettingError
-from hearthflow.operators.cleaning.merging import merged, part
 from hearthflow.operators.learners.drift import Drift
 from hearthflow.operators.learners.lessons import Lessons
 from hearthflow.operators.learners.predictor import Predictor
 from hearthflow.operators.learners.river_models import built, task_of
-from hearthflow.operators.windows.inputs import LabelBlind
+from hearthflow.operators.selection import Extractor, unheard
+from hearthflow.operators.shared.merging import merged, part
 
 Wait = Annotated[timedelta, Field(ge=timedelta(0), le=timedelta(days=36_500))]
 
-_SUPERVISED = ("target", "horizon", "delay", "stale")
+_SUPERVISED = ("target", "horizon", "delay", "stale", "name")
 _SETTINGS = {  # Those that mean something for each kind of model.
     "classifier": (*_SUPERVISED, "chance_of"),
     "regressor": _SUPERVISED,
-    "supervised anomaly detector": ("target", "delay", "stale"),
-    "anomaly detector": ("delay",),
-    "drift detector": (),
+    "supervised anomaly detector": ("target", "delay", "stale", "name"),
+    "anomaly detector": ("delay", "name"),
+    "drift detector": ("suffix",),
 }
 
 
-class River(LabelBlind):
+class River(Extractor):
     """Run a river classifier, regressor, anomaly detector or drift detector, learning as it goes.
 
     The features are the chosen sensors' latest values by name, or the entries of their vectors; what is
@@ -46,7 +46,8 @@ class River(LabelBlind):
     - `delay`: learn a label this long after its time. With none, just after that instant's prediction.
     - `stale`: the age past which the target's value is unknown.
     - `chance_of`: a class. Its chance is emitted in place of the likeliest class.
-    - `name`: the sensor to emit; for drift, what follows the slash.
+    - `name`: the sensor to emit.
+    - `suffix`: for a drift detector, what follows the slash.
 
     >>> from hearthflow.testing import feed
     >>> rows = [(60 * n, sensor, value) for n in range(3) for sensor, value in [("co2", 900), ("people", 2)]]
@@ -56,25 +57,26 @@ class River(LabelBlind):
     """
 
     model: Any
-    target: Annotated[str, Field(min_length=1)] | None = None
+    target: Name | None = None
     horizon: Wait = timedelta(0)
     delay: Wait = timedelta(0)
-    stale: PositiveDuration | None = None
+    stale: DurationOrNever = None
     chance_of: float | str | None = None
-    name: Annotated[str, Field(min_length=1)] | None = None
+    name: Name | None = None
+    suffix: Name | None = None
 
     def setup(self) -> None:
         super().setup()
         self.model = built(self.model)
         task = task_of(self.model)
-        for setting in _SETTINGS["classifier"]:
+        for setting in (*_SETTINGS["classifier"], "suffix"):
             if setting not in _SETTINGS[task] and getattr(self, setting) != getattr(River, setting):
                 raise SettingError(f"{setting} means nothing to this {task}.")
         if self.target is None and "target" in _SETTINGS[task]:
             raise SettingError(f"This {task} needs a target: the name of a sensor.")
         self._learner: Drift | Predictor
         if task == "drift detector":
-            self._learner = Drift(self.model, self.name or "drift")
+            self._learner = Drift(self.model, self.suffix or "drift")
             return
         lessons = Lessons(micros(self.horizon), micros(self.delay), micros(self.stale) if self.stale else math.inf)
         result = "anomaly" if "anomaly" in task else "predicted" if self.chance_of is None else "chance"
@@ -84,14 +86,23 @@ class River(LabelBlind):
     def on_batch(self, batch: Batch, ctx: Context) -> Batch:
         chosen = self.chosen(ctx).take(batch.sensor)
         if isinstance(self._learner, Drift):
-            flags, rows = self._learner.flags(batch, chosen, ctx.home)
+            flags, rows = self._learner.flags(batch, chosen, ctx)
             return merged(flags, part(batch, ~chosen), (rows, (~chosen).nonzero()[0]))
-        results, others = self._learner.results(batch, chosen, ctx.clock, ctx.home), part(batch, ~chosen)
+        results, others = self._learner.results(batch, chosen, ctx.clock, ctx), part(batch, ~chosen)
         return merged(results, others, (results.time + 1, others.time))
 
     def on_finish(self, ctx: Context) -> Batch:
-        return EMPTY if isinstance(self._learner, Drift) else self._learner.finish(ctx.clock, ctx.home)
+        heard = [ctx.home.sensors.names[code] for code in ctx.heard.codes()]
+        if heard and self.target is not None and self.target not in heard:
+            known = self.target in ctx.home.sensors.names
+            cause = "An earlier operator took its events, or they lie outside the span that was run."
+            raise SettingError(f"{unheard('target', self.target, [] if known else heard)} {cause * known}".rstrip())
+        return EMPTY if isinstance(self._learner, Drift) else self._learner.finish(ctx)
 
-    def _fits(self, sensors: Sensors, code: int) -> bool:
+    def end_notes(self, ctx: Context) -> list[str]:
+        notes = super().end_notes(ctx)
+        return notes if isinstance(self._learner, Drift) or not ctx.heard.codes() else notes + self._learner.notes()
+
+    def fits(self, sensors: Sensors, code: int) -> bool:
         leaks = isinstance(self._learner, Predictor) and self._learner.gives_away(sensors.names[code])
-        return not leaks and super()._fits(sensors, code)
+        return not leaks and super().fits(sensors, code)

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hearthflow.arrays import Array, grown
+from hearthflow.arrays import Array, grown, sealed
 from hearthflow.compiled import kernel
 from hearthflow.engine.state import Stateful
 from hearthflow.operators.rolling.window import Extent
-from hearthflow.operators.transform import Readings
 
 # A sensor owns the pool's rows from `start` up to `stop`, and its window is those from `first` up to `end`.
 # Its readings have moved by `shift` rows in all, so a row less that is a number that a reading keeps.
@@ -43,17 +42,22 @@ class History(Stateful):
         self._extent = extent[:]
         self._used = 0
         self.segments = np.zeros(0, _SEGMENT)
-        self.times, self.values, self.notes, self.heaps = _new_pool(0, notes, heaps)
+        self.times, self.values = np.zeros(0, np.int64), np.zeros(0)
+        self.notes, self.heaps = np.zeros((0, notes)), np.zeros((heaps, 0, 2))
 
-    def add(self, readings: Readings, values: Array) -> Windows:
-        """Append the values. The windows stay valid until the next call."""
-        self.segments = grown(self.segments, readings.sensors)
-        self._used = _make_room(readings.sensor, self.segments, self._pool, self._used)
+    def add(self, time: Array, sensor: Array, values: Array, sensors: int) -> Windows:
+        """Append the values. The windows stay valid until the next call.
+
+        With no extent, it is for the caller to move a segment's `first` on.
+        """
+        time, sensor, values = (sealed(own.view()) for own in (time, sensor, values))  # One compiled version.
+        self.segments = grown(self.segments, sensors)
+        self._used = _make_room(sensor, self.segments, self._pool, self._used)
         if self._used == _FULL:
             self._move_to_new_pool()
         bounds = np.empty((3, len(values)), np.int64)
-        _append(readings.time, readings.sensor, values, self._extent, self.segments, self.times, self.values, bounds)
-        return Windows(readings.sensor, *bounds)
+        _append(time, sensor, values, self._extent, self.segments, self.times, self.values, bounds)
+        return Windows(sensor, *bounds)
 
     @property
     def _pool(self) -> _Pool:
@@ -64,13 +68,11 @@ class History(Stateful):
         needed = self.segments["end"] - self.segments["first"] + self.segments["incoming"]
         sizes = (2 * needed + _SPARE_ROWS) * (needed > 0)
         self._used = int(sizes.sum())
-        pool = _new_pool(self._used * 3 // 2, self.notes.shape[1], len(self.heaps))
+        rows = self._used * 3 // 2
+        notes = np.zeros((rows, self.notes.shape[1]), self.notes.dtype)
+        pool = np.zeros(rows, np.int64), np.zeros(rows), notes, np.zeros((len(self.heaps), rows, 2))
         _move_all(self.segments, sizes, self._pool, pool)
         self.times, self.values, self.notes, self.heaps = pool
-
-
-def _new_pool(rows: int, notes: int, heaps: int) -> _Pool:
-    return np.zeros(rows, np.int64), np.zeros(rows), np.zeros((rows, notes)), np.zeros((heaps, rows, 2))
 
 
 @kernel

@@ -11,13 +11,16 @@ from hearthflow.engine.state import Stateful
 from hearthflow.engine.times import SECOND
 from hearthflow.operators.rolling.history import History, Windows
 from hearthflow.operators.rolling.window import Extent
-from hearthflow.operators.transform import Readings
+from hearthflow.operators.shared.transform import Readings
 
 _SPLIT = np.dtype([("older", "i8"), ("time", "i8"), ("value", "f8")])
 # A power that the lower ones explain but for this share is lost in rounding, and is left out of a fit.
 _LEAST_PIVOT = 1e-10
 _PIECE_ROWS = 8192  # A fit has many sums, and those of a whole batch would not stay in the cache.
+_BLOCK = 16  # No fewer than the sums in a row.
+_NEWER = _BLOCK + 1  # A sensor's rows of sums: the one that its block starts from, the block's, and the newer part's.
 _Terms = tuple[int, ...]
+_Pool = tuple[Array, Array, Array]
 
 
 class Sums(NamedTuple):
@@ -32,16 +35,19 @@ class Sums(NamedTuple):
 
 
 class Moments(Stateful):
-    """The window is split as in `Extremes`, so nothing is ever subtracted: sums cannot drift, and a wild reading
+    """The window is split as in `Totals`, so nothing is ever subtracted: sums cannot drift, and a wild reading
     leaves no trace. They are taken about the reading at the split, so that large times and offsets cost no digits.
+
+    A row of sums for each older reading would not stay in the cache. So only the block of readings that will leave
+    next has them, and each other block has one row, spread over its notes, from which they are worked out again.
     """
 
     def __init__(self, extent: Extent, degree: int = 0) -> None:
         # The length of a tuple is known to the compiler, which can then unroll the loops over powers.
         self._terms = (0,) * (degree + 1)
-        self._history = History(extent, notes=3 * degree + 3)
+        self._history = History(extent, notes=1)
         self._splits = np.zeros(0, _SPLIT)
-        self._newer = np.zeros((0, 3 * degree + 3))
+        self._rows = np.zeros((0, _NEWER + 1, 3 * degree + 3))
 
     def mean(self, readings: Readings) -> Array:
         sums = self._add(readings)
@@ -62,10 +68,11 @@ class Moments(Stateful):
 
     def _add(self, readings: Readings) -> Sums:
         history, rows = self._history, len(readings.rows)
-        self._splits, self._newer = grown(self._splits, readings.sensors), grown(self._newer, readings.sensors)
-        windows = history.add(readings, readings.value)
-        sums = Sums(np.empty((rows, self._newer.shape[1])), np.empty(rows), np.empty(rows))
-        _sum(windows, history.times, history.values, history.notes, self._splits, self._newer, self._terms, sums)
+        self._splits, self._rows = grown(self._splits, readings.sensors), grown(self._rows, readings.sensors)
+        windows = history.add(readings.time, readings.sensor, readings.value, readings.sensors)
+        sums = Sums(np.empty((rows, self._rows.shape[2])), np.empty(rows), np.empty(rows))
+        pool = history.times, history.values, history.notes.reshape(-1)
+        _sum(windows, pool, self._splits, self._rows.reshape(-1, self._rows.shape[2]), self._terms, sums)
         return sums
 
 
@@ -81,27 +88,42 @@ def _accumulate(sums: Array, target: int, source: int, x: float, y: float, degre
     sums[new, 3 * degree + 2] = sums[old, 3 * degree + 2] + y * y
 
 
+@inlined
+def _expand(pool: _Pool, own: np.void, rows: Array, start: int, split: int, block: int, degree: int) -> None:
+    """Fill the rows after `start` with the sums from each of a block's readings up to the split."""
+    times, values, notes = pool
+    newest = split - block * _BLOCK
+    for column in range(3 * degree + 3):
+        rows[np.uint64(start), column] = notes[np.uint64(newest + 1 + column)] if block else 0.0
+    for step in range(min(_BLOCK, own["older"] - block * _BLOCK)):
+        x, y = (times[np.uint64(newest - step)] - own["time"]) / SECOND, values[np.uint64(newest - step)] - own["value"]
+        _accumulate(rows, start + step + 1, start + step, x, y, degree)
+
+
 @kernel
-def _sum(
-    windows: Windows, times: Array, values: Array, notes: Array, splits: Array, newer: Array, terms: _Terms, sums: Sums
-) -> None:
-    powers, width, degree = sums.powers, 3 * len(terms), len(terms) - 1
+def _sum(windows: Windows, pool: _Pool, splits: Array, rows: Array, terms: _Terms, sums: Sums) -> None:
+    (times, values, notes), powers, width, degree = pool, sums.powers, 3 * len(terms), len(terms) - 1
     for row in range(len(windows.sensor)):
         code, first, last = int(windows.sensor[row]), windows.first[row], windows.last[row]
         own, time, value = splits[np.uint64(code)], times[np.uint64(last)], values[np.uint64(last)]
+        start, expanded = code * (_NEWER + 1), (own["older"] - 1) // _BLOCK
         own["older"] -= first - windows.gone[row]
         if own["older"] > 0:
             x = (time - own["time"]) / SECOND
-            _accumulate(newer, code, code, x, value - own["value"], degree)
+            _accumulate(rows, start + _NEWER, start + _NEWER, x, value - own["value"], degree)
+            if (own["older"] - 1) // _BLOCK != expanded:
+                _expand(pool, own, rows, start, first + own["older"] - 1, (own["older"] - 1) // _BLOCK, degree)
         else:
             x, own["older"], own["time"], own["value"] = 0.0, last + 1 - first, time, value
             for column in range(width):
-                notes[last, column], newer[code, column] = column == 0, 0.0
-            for entry in range(last - 1, first - 1, -1):
-                _accumulate(notes, entry, entry + 1, (times[entry] - time) / SECOND, values[entry] - value, degree)
-        sums.x[row], sums.base[row] = x, own["value"]
+                rows[start + _NEWER, column] = 0.0
+            for block in range((last - first) // _BLOCK + 1):
+                for column in range(width * (block > 0)):
+                    notes[last - block * _BLOCK + 1 + column] = rows[start + _BLOCK, column]
+                _expand(pool, own, rows, start, last, block, degree)
+        sums.x[row], sums.base[row], older = x, own["value"], np.uint64(start + 1 + (own["older"] - 1) % _BLOCK)
         for column in range(width):
-            powers[row, column] = notes[np.uint64(first), column] + newer[np.uint64(code), column]
+            powers[row, column] = rows[older, column] + rows[np.uint64(start + _NEWER), column]
 
 
 @inlined

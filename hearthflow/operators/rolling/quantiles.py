@@ -9,7 +9,7 @@ from hearthflow.compiled import inlined, kernel
 from hearthflow.engine.state import Stateful
 from hearthflow.operators.rolling.history import History, Windows
 from hearthflow.operators.rolling.window import Extent
-from hearthflow.operators.transform import Readings
+from hearthflow.operators.shared.transform import Readings
 
 # A quantile lies between the tops of two heaps, which grow from the two ends of the sensor's segment. A place in
 # one holds a key and a reading's number, and that reading notes 2 * place + heap. The least key is on top, so the
@@ -31,7 +31,8 @@ class Quantiles(Stateful):
     def add(self, readings: Readings, values: Array, least: int = 1) -> Array:
         """A row for each share, with NaN where a window has fewer than `least` readings."""
         history, self._sizes = self._history, [grown(sizes, readings.sensors) for sizes in self._sizes]
-        windows, figures = history.add(readings, values), np.empty((len(self._shares), len(values)))
+        windows = history.add(readings.time, readings.sensor, values, readings.sensors)
+        figures = np.empty((len(self._shares), len(values)))
         for index, share in enumerate(self._shares):
             pool = (history.segments, history.values, history.heaps[index], history.notes.view(np.int64))
             _quantiles(windows, pool, index, self._sizes[index], share, self._past_only, least, figures[index])

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 from hearthflow.engine.parameters import PositiveDuration
 from hearthflow.engine.times import NEVER, micros
 from hearthflow.errors import SettingError
-from hearthflow.operators.transform import Transform
+from hearthflow.operators.shared.transform import Transform
 
 
 def _with_unit(given: Any) -> Any:
@@ -20,6 +20,7 @@ def _with_unit(given: Any) -> Any:
     return given
 
 
+Span = Annotated[PositiveDuration, BeforeValidator(_with_unit)]
 Count = Annotated[int, Field(gt=0, le=10**9, strict=True)]
 
 
@@ -38,7 +39,7 @@ class Rolling(Transform):
 
     DEFAULT_EXTENT: ClassVar[Extent] = Extent(micros(timedelta(minutes=10)))
 
-    window: Annotated[PositiveDuration, BeforeValidator(_with_unit)] | None = None
+    window: Span | None = None
     readings: Count | None = None
 
     @property

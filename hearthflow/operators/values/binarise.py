@@ -10,7 +10,7 @@ from hearthflow.compiled import kernel
 from hearthflow.engine.context import Context
 from hearthflow.engine.kinds import TWO_STATE
 from hearthflow.errors import SettingError
-from hearthflow.operators.transform import Readings, Transform
+from hearthflow.operators.shared.transform import Readings, Transform
 
 
 class Binarise(Transform):

@@ -10,7 +10,7 @@ from hearthflow.engine.context import Context
 from hearthflow.errors import SettingError
 from hearthflow.operators.rolling.quantiles import Quantiles
 from hearthflow.operators.rolling.window import Count, Extent, Rolling
-from hearthflow.operators.transform import Readings
+from hearthflow.operators.shared.transform import Readings
 
 Percentile = Annotated[float, Field(ge=0, le=100)]
 

@@ -3,15 +3,17 @@
 from typing import Annotated
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator
 
 from hearthflow.arrays import Array, grown, sealed
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.context import Context
+from hearthflow.engine.parameters import Name
 from hearthflow.engine.sensors import Sensors
 from hearthflow.engine.units import UNITS, conversion, converted, quantity_of, standard_spelling
 from hearthflow.errors import SettingError, suggest
-from hearthflow.operators.transform import Readings, Transform
+from hearthflow.operators.selection import looked_up
+from hearthflow.operators.shared.transform import Readings, Transform
 
 
 def _known(unit: str) -> str:
@@ -36,7 +38,7 @@ class ConvertUnits(Transform):
 
     to: Unit
     assume: Unit | None = None
-    suffix: Annotated[str, Field(min_length=1)] | None = None  # Other branches know the old name by the old unit.
+    suffix: Name | None = None  # Other branches know the old name by the old unit.
 
     def setup(self) -> None:
         super().setup()
@@ -51,7 +53,7 @@ class ConvertUnits(Transform):
         return self._with_figures_in_place(batch, ctx).replace(sensor=targets)
 
     def figures(self, readings: Readings, ctx: Context) -> Array:
-        return converted(readings.value, self._scales.take(readings.sensor), self._shifts.take(readings.sensor))
+        return converted(readings.value, *(looked_up(own, readings.sensor) for own in (self._scales, self._shifts)))
 
     def by_default(self, sensors: Sensors, code: int) -> bool:
         if sensors.kinds[code] in ("feature", "result"):
@@ -70,7 +72,8 @@ class ConvertUnits(Transform):
     def derived_unit(self, unit: str | None) -> str | None:
         return self.to
 
-    def register(self, sensors: Sensors, source: int) -> int:
+    def register(self, ctx: Context, source: int) -> int:
+        sensors = ctx.home.sensors
         name, unit = sensors.names[source], sensors.units[source] or self.assume
         if unit is None:
             raise SettingError(f"the unit of {name!r} is not known. Give it as assume, or in the home file.")
@@ -78,4 +81,4 @@ class ConvertUnits(Transform):
             raise SettingError(f"{name!r} is in {unit}, which cannot be converted to {self.to}.")
         self._scales, self._shifts = grown(self._scales, source + 1), grown(self._shifts, source + 1)
         self._scales[source], self._shifts[source] = line
-        return super().register(sensors, source)
+        return super().register(ctx, source)

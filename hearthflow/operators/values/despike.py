@@ -10,7 +10,7 @@ from hearthflow.compiled import kernel
 from hearthflow.engine.context import Context
 from hearthflow.operators.rolling.quantiles import Quantiles
 from hearthflow.operators.rolling.window import Count, Extent, Rolling
-from hearthflow.operators.transform import Readings
+from hearthflow.operators.shared.transform import Readings
 
 _SIGMAS_PER_MEDIAN_DEVIATION = 1.4826  # Of normal noise.
 _LEAST_READINGS = 3
@@ -21,12 +21,12 @@ class Despike(Rolling):
 
     A spike is further from that median than `threshold` standard deviations, and than `tolerance` in the sensor's
     unit. The standard deviation comes from the median of the earlier readings' own distances. Both medians are of
-    the last 15 readings, unless `window` or `readings` say otherwise, and need three. After `longest` spikes in a row
+    the last 15 readings, unless `window` or `readings` say otherwise, and need three. After `in_a_row` spikes
     on one side, the level has shifted and readings pass again. `suffix` emits beside the source.
 
     >>> from hearthflow.testing import feed
     >>> co2 = [(second, "co2", ppm) for second, ppm in enumerate([400, 404, 402, 5000, 403, 900, 901, 902])]
-    >>> [value for _, _, value in feed(Despike(longest=1), co2)]
+    >>> [value for _, _, value in feed(Despike(in_a_row=1), co2)]
     [400.0, 404.0, 402.0, 402.0, 403.0, 403.0, 901.0, 902.0]
     """
 
@@ -34,7 +34,7 @@ class Despike(Rolling):
 
     threshold: Annotated[FiniteFloat, Field(gt=0)] = 3
     tolerance: Annotated[FiniteFloat, Field(ge=0)] = 0
-    longest: Count = 2
+    in_a_row: Count = 2
 
     def setup(self) -> None:
         super().setup()
@@ -49,15 +49,15 @@ class Despike(Rolling):
         # Without a median there is no distance. It counts as 0, which the window's other readings outvote.
         (usual,) = self._distances.add(readings, np.fmax(np.abs(readings.value - level), 0), _LEAST_READINGS)
         limit = np.maximum(self.threshold * _SIGMAS_PER_MEDIAN_DEVIATION * usual, self.tolerance)
-        return _despiked(readings.sensor, readings.value, level, limit, self.longest, self._runs)
+        return _despiked(readings.sensor, readings.value, level, limit, self.in_a_row, self._runs)
 
 
 @kernel
-def _despiked(sensor: Array, value: Array, level: Array, limit: Array, longest: int, runs: Array) -> Array:
+def _despiked(sensor: Array, value: Array, level: Array, limit: Array, in_a_row: int, runs: Array) -> Array:
     despiked = np.empty(len(sensor))
     for row in range(len(sensor)):
         code, distance = sensor[row], value[row] - level[row]
         side = int(distance > limit[row]) - int(distance < -limit[row])
         runs[code] = runs[code] + side if runs[code] * side > 0 else side
-        despiked[row] = level[row] if 0 < abs(runs[code]) <= longest else value[row]
+        despiked[row] = level[row] if 0 < abs(runs[code]) <= in_a_row else value[row]
     return despiked

@@ -13,7 +13,7 @@ from hearthflow.engine.context import Context
 from hearthflow.engine.messages import NUMBER, Messages, meaning, number_in
 from hearthflow.engine.sensors import Sensors
 from hearthflow.errors import SettingError
-from hearthflow.operators.transform import Readings, Transform
+from hearthflow.operators.shared.transform import Readings, Transform
 
 _UNLISTED = math.inf  # No table holds it, and NaN is taken: it stands for unavailable.
 _FEW_KEYS = 8

@@ -3,14 +3,16 @@
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator
 
 from hearthflow.arrays import sealed
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.context import Context
+from hearthflow.engine.parameters import Name
 from hearthflow.engine.sensors import Sensors
 from hearthflow.errors import SettingError
-from hearthflow.operators.deriving import Deriving
+from hearthflow.operators.selection import unheard
+from hearthflow.operators.shared.deriving import Deriving
 
 
 def _compilable(pattern: str) -> str:
@@ -34,8 +36,9 @@ class Rename(Deriving):
     """
 
     TAKES_LABELS = True
+    MAY_MERGE = True
 
-    names: dict[str, Annotated[str, Field(min_length=1)]] = {}
+    names: dict[str, Name] = {}
     pattern: Annotated[str, AfterValidator(_compilable)] | None = None
     replacement: str = ""
 
@@ -50,6 +53,13 @@ class Rename(Deriving):
 
     def on_batch(self, batch: Batch, ctx: Context) -> Batch:
         return batch.replace(sensor=sealed(self.targets(batch, ctx))) if len(batch) else batch
+
+    def end_notes(self, ctx: Context) -> list[str]:
+        heard = {ctx.home.sensors.names[code] for code in ctx.heard.codes()}
+        notes = [unheard("sensor", name, heard) for name in self.names if name not in heard]
+        if self.pattern is not None and not any(re.search(self.pattern, name) for name in heard):
+            notes.append(f"the pattern {self.pattern!r} is in no sensor's name.")
+        return super().end_notes(ctx) + notes if heard else []
 
     def by_default(self, sensors: Sensors, code: int) -> bool:
         return True
@@ -67,11 +77,12 @@ class Rename(Deriving):
     def derived_unit(self, unit: str | None) -> str | None:
         return unit
 
-    def register(self, sensors: Sensors, source: int) -> int:
+    def register(self, ctx: Context, source: int) -> int:
+        sensors = ctx.home.sensors
         old = sensors.names[source]
         if self.derived_name(old) == old:
             return source
-        code = super().register(sensors, source)
+        code = super().register(ctx, source)
         refusal = f"{old!r} cannot become {sensors.names[code]!r}, which exists"
         if (sensors.kinds[source] == "label") != (sensors.kinds[code] == "label"):
             raise SettingError(f"{refusal}: only one of the two is a label.")

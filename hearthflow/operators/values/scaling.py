@@ -5,10 +5,10 @@ import numpy as np
 from hearthflow.arrays import Array, grown
 from hearthflow.compiled import kernel
 from hearthflow.engine.context import Context
-from hearthflow.operators.rolling.extremes import Extremes
 from hearthflow.operators.rolling.moments import Moments
+from hearthflow.operators.rolling.totals import Totals
 from hearthflow.operators.rolling.window import WHOLE_PAST, Rolling
-from hearthflow.operators.transform import Readings
+from hearthflow.operators.shared.transform import Readings
 
 _TOTALS = np.dtype([("count", "i8"), ("base", "f8"), ("mean", "f8"), ("squares", "f8")])
 
@@ -57,10 +57,16 @@ class MinMax(Rolling):
 
     def setup(self) -> None:
         super().setup()
-        self._extremes = Extremes(self.extent)
+        self._windows = [Totals(how, self.extent) for how in ("min", "max")]
+        self._lowest, self._highest = np.zeros(0), np.zeros(0)
 
     def figures(self, readings: Readings, ctx: Context) -> Array:
-        low, high = self._extremes.add(readings)
+        sensor, value, sensors = readings.sensor, readings.value, readings.sensors
+        if self.extent == WHOLE_PAST:
+            self._lowest, self._highest = grown(self._lowest, sensors, np.inf), grown(self._highest, sensors, -np.inf)
+            low, high = _extremes(sensor, value, self._lowest, self._highest)
+        else:
+            low, high = (own.add(readings.time, sensor, value, sensors) for own in self._windows)
         return _ratio(readings.value - low, high - low)
 
 
@@ -69,6 +75,15 @@ def _ratio(distance: Array, spread: Array) -> Array:
     ratio: Array = distance / spread
     ratio[spread == 0], ratio[spread == np.inf] = 0, np.nan
     return ratio
+
+
+@kernel
+def _extremes(sensor: Array, value: Array, lowest: Array, highest: Array) -> tuple[Array, Array]:
+    low, high = np.empty(len(sensor)), np.empty(len(sensor))
+    for row, code in enumerate(sensor):
+        lowest[code] = low[row] = min(lowest[code], value[row])
+        highest[code] = high[row] = max(highest[code], value[row])
+    return low, high
 
 
 @kernel

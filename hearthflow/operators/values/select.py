@@ -3,7 +3,7 @@
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.context import Context
 from hearthflow.operators.selection import Selective
-from hearthflow.operators.transform import chosen_rows
+from hearthflow.operators.shared.transform import chosen_rows
 
 
 class Select(Selective):

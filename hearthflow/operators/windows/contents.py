@@ -4,17 +4,16 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from hearthflow.arrays import Array, padded, sealed
+from hearthflow.arrays import Array, grown, padded, sealed
 from hearthflow.compiled import kernel
-from hearthflow.engine.batch import Batch
+from hearthflow.engine.batch import PIECE_CELLS, Batch
 from hearthflow.engine.context import Context
 from hearthflow.engine.state import Stateful
-from hearthflow.operators.cleaning.merging import Placed
-from hearthflow.operators.windows.figures import LAST
-from hearthflow.operators.windows.queues import Pool, Queues, expire, pop, push
+from hearthflow.operators.rolling.history import History
+from hearthflow.operators.rolling.window import WHOLE_PAST
+from hearthflow.operators.shared.merging import Placed
 
 MAX_READINGS = 10_000
-PIECE_CELLS = 1 << 20  # A piece of output holds about this many numbers of vectors.
 
 
 class Contents(Stateful):
@@ -25,31 +24,28 @@ class Contents(Stateful):
 
     def __init__(self, most: int = MAX_READINGS, reach: int = 0) -> None:
         self._most, self._reach = most, reach
-        self._queues = Queues()
-        self._cells = np.zeros((0, 1), np.float32)  # By node.
+        self._history = History(WHOLE_PAST, notes=1)  # A reading's notes are its cells, and its value their number.
+        self._history.notes = self._history.notes.astype(np.float32)
+        self._sizes = np.zeros(0, np.int64)
 
     def attached(self, pieces: Iterable[Placed], readings: Batch, places: Array, ctx: Context) -> Iterator[Placed]:
         """The figures, each with the readings that are placed before it."""
-        pool = self._queues.with_room(len(ctx.home.sensors), len(readings), self._most)
-        cells, widths = _cells_of(readings)
-        self._cells = padded(self._cells, (len(pool[0]), max(self._cells.shape[1], cells.shape[1])))
-        given, row = (places, readings.time, readings.sensor, cells, widths), 0
+        history, sensors, (cells, widths) = self._history, len(ctx.home.sensors), _cells_of(readings)
+        rows = history.add(readings.time, readings.sensor, widths.astype(np.float64), sensors).last
+        history.notes = padded(history.notes, (len(history.notes), max(history.notes.shape[1], cells.shape[1])))
+        history.notes[rows, : cells.shape[1]] = cells
+        self._sizes = grown(self._sizes, sensors)
+        state, row = (history.segments, history.times, self._sizes), 0
         for figures, own_places in pieces:
+            asked = sealed(own_places), figures.time, figures.sensor
+            row, firsts, sizes = _ranges(sealed(places), readings.sensor, row, asked, self._most, self._reach, state)
             done = 0
             while done < len(figures):
-                asked = own_places[done:], figures.time[done:], figures.sensor[done:]
-                row, vector, width = self._gather(given, row, asked, pool)
-                rows = slice(done, done + len(width))
-                yield figures.take(rows).replace(vector=sealed(vector), width=width), own_places[rows]
-                done = rows.stop
-        self._gather(given, row, (places[:0], readings.time[:0], readings.sensor[:0]), pool)
-
-    def _gather(
-        self, given: tuple[Array, ...], row: int, asked: tuple[Array, ...], pool: Pool
-    ) -> tuple[int, Array, Array]:
-        given, asked = tuple(map(sealed, given)), tuple(map(sealed, asked))  # One compiled version serves all.
-        row, flat, width = _gather(given, row, asked, self._most, self._reach, pool, self._cells)
-        return row, _as_rows(flat, width, int(width.max(initial=0))), width
+                vector, width = _vectors(firsts[done:], sizes[done:], history.values, history.notes)
+                own = slice(done, done + len(width))
+                yield figures.take(own).replace(vector=sealed(vector), width=sealed(width)), own_places[own]
+                done = own.stop
+        _take_in(readings.sensor[row:], self._most, history.segments, self._sizes)
 
 
 def _cells_of(readings: Batch) -> tuple[Array, Array]:
@@ -61,58 +57,50 @@ def _cells_of(readings: Batch) -> tuple[Array, Array]:
 
 
 @kernel
-def _gather(
-    given: tuple[Array, ...], row: int, asked: tuple[Array, ...], most: int, reach: int, pool: Pool, stored: Array
-) -> tuple[int, Array, Array]:
-    """Take in readings from `row` on, and write out the windows `asked` for, end to end, until a piece is full.
-
-    If none is asked for, it takes in all. The value of a node is the number of its cells.
-    """
-    places, time, sensor, cells, widths = given
-    asked_places, ends, keys = asked
-    nodes, queues, _ = pool
-    flat = np.empty((PIECE_CELLS + most * stored.shape[1]) * (len(keys) > 0), np.float32)
-    width = np.empty(len(keys), np.int32)
-    done = filled = widest = 0
-    while True:
-        while row < len(time) and (len(keys) == 0 or places[row] < asked_places[done]):
-            if queues[sensor[row]]["size"] == most:
-                pop(pool, sensor[row], LAST)
-            node = push(pool, sensor[row], time[row], float(widths[row]), LAST)
-            for cell in range(widths[row]):
-                stored[node, cell] = cells[row, cell]
-            row += 1
-        if len(keys) == 0:
-            break
-        key = keys[done]
-        if reach:
-            expire(pool, key, ends[done] - reach, LAST)
-        size, node, stride = queues[key]["size"], queues[key]["oldest"], 1
-        if stored.shape[1] > 1:
-            for _ in range(size):
-                stride, node = max(stride, int(nodes[node]["value"])), nodes[node]["newer"]
-        widest = max(widest, size * stride)
-        if done and (done + 1) * widest > PIECE_CELLS:
-            break
-        node = queues[key]["oldest"]
-        for _ in range(size):
-            for cell in range(stride):
-                flat[filled + cell] = stored[node, cell] if cell < nodes[node]["value"] else np.nan
-            filled, node = filled + stride, nodes[node]["newer"]
-        if not reach:
-            expire(pool, key, ends[done], LAST)
-        width[done], done = size * stride, done + 1
-        if done == len(keys):
-            break
-    return row, flat, width[:done]
+def _take_in(sensor: Array, most: int, segments: Array, sizes: Array) -> None:
+    for key in sensor:
+        segments[key]["first"] += sizes[key] == most
+        sizes[key] = min(sizes[key] + 1, most)
 
 
 @kernel
-def _as_rows(flat: Array, width: Array, widest: int) -> Array:
-    vector, start = np.zeros((len(width), widest), np.float32), 0
-    for row in range(len(width)):
-        source, target = flat[start:], vector[row]
-        for cell in range(width[row]):
-            target[cell] = source[cell]
-        start += width[row]
-    return vector
+def _ranges(
+    places: Array, sensor: Array, row: int, asked: tuple[Array, ...], most: int, reach: int, state: tuple[Array, ...]
+) -> tuple[int, Array, Array]:
+    """Take in readings from `row` on. Return the next row, and the first entry and the size of each window."""
+    (asked_places, ends, keys), (segments, times, held) = asked, state
+    firsts, sizes = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64)
+    for index, key in enumerate(keys):
+        start = row
+        while row < len(places) and places[row] < asked_places[index]:
+            row += 1
+        _take_in(sensor[start:row], most, segments, held)
+        first, stop = segments[key]["first"], segments[key]["first"] + held[key]
+        while reach and first < stop and times[first] < ends[index] - reach:
+            first += 1
+        firsts[index], sizes[index] = first, stop - first
+        segments[key]["first"], held[key] = (first, stop - first) if reach else (stop, 0)
+    return row, firsts, sizes
+
+
+@kernel
+def _vectors(firsts: Array, sizes: Array, widths: Array, cells: Array) -> tuple[Array, Array]:
+    """Those of the first windows, until a piece is full. A window's readings are padded to its widest."""
+    strides, count, widest = np.ones(min(len(sizes), PIECE_CELLS), np.int64), 0, 0
+    while count < len(strides):
+        if cells.shape[1] > 1 and sizes[count]:
+            strides[count] = widths[firsts[count] : firsts[count] + sizes[count]].max()
+        if count and (count + 1) * max(widest, sizes[count] * strides[count]) > PIECE_CELLS:
+            break
+        count, widest = count + 1, max(widest, sizes[count] * strides[count])
+    vector = np.zeros((count, widest), np.float32)
+    for row in range(count):
+        first, stride = firsts[row], strides[row]
+        for step in range(sizes[row]):
+            entry = np.uint64(first + step)
+            if stride == 1:
+                vector[row, step] = cells[entry, 0]
+                continue
+            for cell in range(stride):
+                vector[row, step * stride + cell] = cells[entry, cell] if cell < widths[entry] else np.nan
+    return vector, (sizes[:count] * strides[:count]).astype(np.int32)

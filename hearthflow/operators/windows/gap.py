@@ -14,10 +14,10 @@ from hearthflow.engine.context import Context
 from hearthflow.engine.parameters import PositiveDuration
 from hearthflow.engine.sensors import IS_ACTIVITY, IS_TWO_STATE, Sensors
 from hearthflow.engine.times import SECOND, micros
-from hearthflow.operators.cleaning.merging import Placed
-from hearthflow.operators.cleaning.origins import SNAPSHOT
-from hearthflow.operators.cleaning.pending import Pending
-from hearthflow.operators.windows.figures import DURATION, HOWS, How, combined, figure
+from hearthflow.operators.shared.merging import Placed
+from hearthflow.operators.shared.origins import SNAPSHOT
+from hearthflow.operators.shared.pending import Pending
+from hearthflow.operators.shared.summaries import DURATION, HOWS, How, combined, figure
 from hearthflow.operators.windows.window import Window
 
 _SESSION = np.dtype([("start", "i8"), ("end", "i8"), ("count", "i8"), ("total", "f8")])

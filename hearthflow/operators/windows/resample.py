@@ -8,9 +8,9 @@ from hearthflow.engine.batch import Batch
 from hearthflow.engine.context import Context
 from hearthflow.engine.parameters import PositiveDuration
 from hearthflow.engine.sensors import Sensors
-from hearthflow.operators.cleaning.merging import merged_pieces, part
 from hearthflow.operators.selection import Selective
-from hearthflow.operators.windows.figures import How
+from hearthflow.operators.shared.merging import merged_pieces, part
+from hearthflow.operators.shared.summaries import How
 from hearthflow.operators.windows.steps import Steps
 
 

@@ -3,30 +3,28 @@
 import re
 from collections.abc import Iterator
 from datetime import timedelta
-from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 
 from hearthflow.arrays import Array, grown, sealed
 from hearthflow.compiled import kernel
-from hearthflow.engine.batch import EMPTY, Batch
+from hearthflow.engine.batch import EMPTY, PIECE_CELLS, Batch
 from hearthflow.engine.context import Context
-from hearthflow.engine.parameters import PositiveDuration
+from hearthflow.engine.parameters import DurationOrNever, Name
 from hearthflow.engine.sensors import Sensors
 from hearthflow.engine.times import NEVER, micros
-from hearthflow.operators.cleaning.filling import refuse_endless_gaps
-from hearthflow.operators.cleaning.merging import merged_pieces, part
-from hearthflow.operators.cleaning.origins import is_fresh
-from hearthflow.operators.windows.contents import PIECE_CELLS
-from hearthflow.operators.windows.grid import Grid, grid_of, step_end
-from hearthflow.operators.windows.inputs import LabelBlind
+from hearthflow.errors import SettingError
+from hearthflow.operators.selection import Extractor
+from hearthflow.operators.shared.filling import refuse_endless_gaps
+from hearthflow.operators.shared.grid import Grid, grid_of, step_end
+from hearthflow.operators.shared.merging import merged_pieces, part
+from hearthflow.operators.shared.origins import is_fresh
 
 _NEXT_STEP, _WIDTH = range(2)
 _NONE = -1
 
 
-class Snapshot(LabelBlind):
+class Snapshot(Extractor):
     """Replace the chosen sensors' messages by `home/snapshot`, whose vector holds the latest value of each.
 
     Sensors that `sensors` names in full have the first columns, in that order. Others get theirs as they first
@@ -44,9 +42,9 @@ class Snapshot(LabelBlind):
     [[1.0, 600.0], [1.0, nan]]
     """
 
-    every: PositiveDuration | None = None
-    stale: PositiveDuration | None = None
-    name: Annotated[str, Field(min_length=1)] = "home/snapshot"
+    every: DurationOrNever = None
+    stale: DurationOrNever = None
+    name: Name = "home/snapshot"
 
     def setup(self) -> None:
         super().setup()
@@ -80,7 +78,7 @@ class Snapshot(LabelBlind):
         if not (len(readings) or self._position[_NEXT_STEP] < clock):
             return
         events = readings.time, self._columns(readings, ctx.home.sensors), readings.value, readings.origin
-        code = ctx.home.sensors.code(self.name, "feature", self.rooms[0] if len(self.rooms) == 1 else None)
+        code = ctx.claim(self.name, "feature", self.rooms[0] if len(self.rooms) == 1 else None)
         grid = grid_of(self.every or timedelta(), ctx)
         lasts = NEVER // 2 if self.stale is None else micros(self.stale)
         state = self._position, self._values[: len(self.columns)], self._expires
@@ -101,7 +99,10 @@ class Snapshot(LabelBlind):
             self._column_of[code] = known.setdefault(sensors.names[code], len(known))
         self.columns = list(known)
         for name, column in known.items():
-            sensors.alias(f"{self.name}[{column}]", name)
+            alias, code = f"{self.name}[{column}]", sensors.code(name)
+            if sensors.find(alias, code) != code:  # A model would get its features under the other's names.
+                raise SettingError(f"another snapshot is called {self.name!r} too. Give one another name.")
+            sensors.alias(alias, name)
         self._values, self._expires = grown(self._values, len(known), np.nan), grown(self._expires, len(known))
         return self._column_of.take(readings.sensor)
 

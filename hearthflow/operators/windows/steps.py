@@ -11,11 +11,11 @@ from hearthflow.engine.batch import BATCH_ROWS, Batch
 from hearthflow.engine.context import Context
 from hearthflow.engine.state import Stateful
 from hearthflow.engine.times import BEFORE_ALL, NEVER, micros
-from hearthflow.operators.cleaning.filling import refuse_endless_gaps
-from hearthflow.operators.cleaning.merging import figures
-from hearthflow.operators.cleaning.origins import least_telling
-from hearthflow.operators.windows.figures import HOWS, TIME_MEAN, combined, figure
-from hearthflow.operators.windows.grid import Grid, ended_steps, grid_of, open_step, step_end, step_start
+from hearthflow.operators.shared.filling import refuse_endless_gaps
+from hearthflow.operators.shared.grid import Grid, ended_steps, grid_of, open_step, step_end, step_start
+from hearthflow.operators.shared.merging import figures
+from hearthflow.operators.shared.origins import least_telling
+from hearthflow.operators.shared.summaries import HOWS, TIME_MEAN, combined, figure
 
 _START, _END, _LISTED = range(3)
 _TOTALS = np.dtype(

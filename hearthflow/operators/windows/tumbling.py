@@ -7,7 +7,7 @@ from hearthflow.arrays import Array
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.context import Context
 from hearthflow.engine.parameters import PositiveDuration
-from hearthflow.operators.cleaning.merging import Placed
+from hearthflow.operators.shared.merging import Placed
 from hearthflow.operators.windows.steps import Steps
 from hearthflow.operators.windows.window import Window
 

@@ -1,28 +1,26 @@
 """What the four kinds of window share."""
 
 from collections.abc import Iterable, Iterator
-from typing import Annotated, ClassVar
-
-from pydantic import Field
+from typing import ClassVar
 
 from hearthflow.arrays import Array, sealed
 from hearthflow.engine.batch import EMPTY, Batch
 from hearthflow.engine.context import Context
-from hearthflow.operators.cleaning.merging import Placed, merged_pieces, part
-from hearthflow.operators.selection import Derived
+from hearthflow.engine.parameters import Name
+from hearthflow.operators.selection import Derived, Extractor
+from hearthflow.operators.shared.merging import Placed, merged_pieces, part
+from hearthflow.operators.shared.summaries import How
 from hearthflow.operators.windows.contents import Contents
-from hearthflow.operators.windows.figures import How
-from hearthflow.operators.windows.inputs import LabelBlind
 
 
-class Window(LabelBlind):
+class Window(Extractor):
     """Replaces the chosen sensors' messages by a figure for each window.
 
     - `how`: the figure. Messages without a number are left out of it.
     - `together`: one window over all chosen sensors, in place of one for each. It is named after `home`, or
       after the room if `rooms` is just one.
     - `vector`: attach the window's readings, oldest first and the latest 10,000 at most.
-    - `name`: what follows the sensor's name and a slash. By default the kind of window and `how`.
+    - `suffix`: what follows the sensor's name and a slash. By default the kind of window and `how`.
     """
 
     SHAPE: ClassVar[str]
@@ -30,7 +28,7 @@ class Window(LabelBlind):
     how: How = "mean"
     together: bool = False
     vector: bool = False
-    name: Annotated[str, Field(min_length=1)] | None = None
+    suffix: Name | None = None
 
     def setup(self) -> None:
         super().setup()
@@ -74,8 +72,8 @@ class Window(LabelBlind):
         return self._contents.attached(pieces, readings, places, ctx) if self.vector else pieces
 
     def _output(self, code: int, ctx: Context) -> int:
-        sensors, suffix = ctx.home.sensors, self.name or f"{self.SHAPE}_{self.how}"
+        sensors, suffix = ctx.home.sensors, self.suffix or f"{self.SHAPE}_{self.how}"
         if not self.together:
-            return sensors.code(f"{sensors.names[code]}/{suffix}", "feature", sensors.rooms[code])
+            return ctx.claim(f"{sensors.names[code]}/{suffix}", "feature", sensors.rooms[code])
         room = self.rooms[0] if len(self.rooms) == 1 else None
-        return sensors.code(f"{room or 'home'}/{suffix}", "feature", room)
+        return ctx.claim(f"{room or 'home'}/{suffix}", "feature", room)

@@ -3,12 +3,16 @@
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 
+import numpy as np
+
 from hearthflow.arrays import Array
 from hearthflow.compiled import inlined, kernel
-from hearthflow.engine.batch import EMPTY, Batch
+from hearthflow.engine.batch import BATCH_ROWS, EMPTY, Batch
 from hearthflow.engine.context import Context
+from hearthflow.engine.state import Stateful
 from hearthflow.engine.times import FIRST_MONDAY, NEVER, WEEK, micros
 from hearthflow.engine.zone import period_of
+from hearthflow.operators.shared.filling import refuse_endless_gaps
 
 Grid = tuple[int, Array, Array, bool]
 # Works on readings up to a time, until a piece is full. Returns the piece, the rows used and the open step's end.
@@ -64,3 +68,38 @@ def step_start(time: int, grid: Grid) -> int:
         if shift % every:
             start = min(start + shift, starts[period])
     return int(start)
+
+
+class Ticker(Stateful):
+    """The time of the first event, and from then on each multiple of `every` on the local clock.
+
+    Like a timer, a step comes before any event of the same time.
+    """
+
+    def __init__(self, every: timedelta) -> None:
+        self._every = every
+        self._next = NEVER
+
+    def cut(self, batch: Batch, ctx: Context, rows_each: int) -> Iterator[tuple[Batch, Array]]:
+        """The batch and the steps up to the clock, in pieces whose steps make about a batch of output at most."""
+        if self._next == NEVER and len(batch):
+            self._next = int(batch.time[0])
+        refuse_endless_gaps(self._next, batch.time, micros(self._every), ctx)
+        grid, most = grid_of(self._every, ctx), max(1, BATCH_ROWS // max(1, rows_each))
+        while True:
+            steps, self._next = _steps(self._next, ctx.clock, grid, most)
+            if self._next > ctx.clock:
+                yield batch, steps
+                return
+            earlier = int(batch.time.searchsorted(self._next))
+            yield batch.take(slice(earlier)), steps
+            batch = batch.take(slice(earlier, None))
+
+
+@kernel
+def _steps(due: int, clock: int, grid: Grid, most: int) -> tuple[Array, int]:
+    steps, count = np.empty(most, np.int64), 0
+    while due <= clock and count < most:
+        steps[count], due = due, step_end(due, grid)
+        count += 1
+    return steps[:count], due

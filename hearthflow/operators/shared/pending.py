@@ -8,8 +8,8 @@ from hearthflow.engine.batch import EMPTY, Batch
 from hearthflow.engine.context import Context
 from hearthflow.engine.state import Stateful
 from hearthflow.engine.times import BEFORE_ALL, NEVER
-from hearthflow.operators.cleaning.merging import merged, part
 from hearthflow.operators.selection import Selective
+from hearthflow.operators.shared.merging import merged, part
 
 # In place of a due time: the event leaves its sensor's waiting one alone, or cancels it. It does not wait itself.
 IGNORED, CANCELS = BEFORE_ALL, NEVER

@@ -11,8 +11,9 @@ from hearthflow.engine.batch import Batch
 from hearthflow.engine.context import Context
 from hearthflow.engine.messages import NUMBER, UNAVAILABLE
 from hearthflow.engine.sensors import Sensors
-from hearthflow.operators.deriving import Deriving
-from hearthflow.operators.inserting import Extras, inserted
+from hearthflow.operators.selection import looked_up
+from hearthflow.operators.shared.deriving import Deriving
+from hearthflow.operators.shared.merging import figures, inserted
 
 
 class Readings:
@@ -28,15 +29,15 @@ class Readings:
 
     @cached_property
     def time(self) -> Array:
-        return self.batch.time.take(self.rows)
+        return looked_up(self.batch.time, self.rows)
 
     @cached_property
     def sensor(self) -> Array:
-        return self.batch.sensor.take(self.rows)
+        return looked_up(self.batch.sensor, self.rows)
 
     @cached_property
     def value(self) -> Array:
-        return self.batch.value.take(self.rows)
+        return looked_up(self.batch.value, self.rows)
 
 
 class Transform(Deriving):
@@ -88,12 +89,12 @@ class Transform(Deriving):
             return batch
         missing = np.isnan(events.value)
         if self.READS_WORDS or not missing.any():
-            figures = self.figures(events, ctx)
+            values = self.figures(events, ctx)
         else:
-            figures = np.full(len(missing), np.nan)
-            figures[~missing] = self.figures(Readings(batch, events.rows[~missing], events.sensors), ctx)
-        sensor, origin = self.targets(batch, ctx).take(events.rows), batch.origin.take(events.rows)
-        return inserted(batch, Extras(events.rows + 1, events.time, sensor, figures, origin))
+            values = np.full(len(missing), np.nan)
+            values[~missing] = self.figures(Readings(batch, events.rows[~missing], events.sensors), ctx)
+        sensor, origin = (looked_up(own, events.rows) for own in (self.targets(batch, ctx), batch.origin))
+        return inserted(figures(events.time, sensor, values, origin), batch, events.rows + 1)
 
     def _readings(self, batch: Batch, ctx: Context, also_missing: bool) -> Readings:
         rows = chosen_rows(batch.sensor, batch.value, self.chosen(ctx), also_missing)
@@ -110,12 +111,13 @@ def chosen_rows(sensor: Array, value: Array, chosen: Array, also_missing: bool) 
 
 
 @kernel
-def _overwrite(value: Array, message: Array, rows: Array, figures: Array) -> None:
+def _overwrite(value: Array, message: Array, rows: Array, results: Array) -> None:
     """A reading that stays as it was keeps its word."""
     for index in range(len(rows)):
-        row, figure = np.uint32(rows[index]), figures[index]
+        row, figure = np.uint32(rows[index]), results[index]
         if np.isfinite(figure):
-            message[row] = message[row] if figure == value[row] else NUMBER
+            if message[row] != NUMBER and figure != value[row]:
+                message[row] = NUMBER
             value[row] = figure
         elif value[row] == value[row]:
             value[row], message[row] = np.nan, UNAVAILABLE

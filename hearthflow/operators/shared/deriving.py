@@ -5,7 +5,6 @@ from typing import ClassVar
 from hearthflow.arrays import Array
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.context import Context
-from hearthflow.engine.sensors import Sensors
 from hearthflow.operators.selection import Derived, Selective
 
 
@@ -15,7 +14,8 @@ class Deriving(Selective):
     A label is never an input, unless the operator only restates it. What comes of a label is then a label.
     """
 
-    TAKES_LABELS: ClassVar[bool] = False
+    TAKES_LABELS = False
+    MAY_MERGE: ClassVar[bool] = False  # Whether it may add events to a sensor that has others.
 
     def derived_name(self, name: str) -> str:
         raise NotImplementedError
@@ -37,22 +37,20 @@ class Deriving(Selective):
         sensors, chosen = ctx.home.sensors, self.chosen(ctx)
         if self._derived_at_revision < len(sensors.revisions):  # Who is chosen may have changed, or a kind.
             self._derived = Derived()
-        targets = self._derived.codes(batch, ctx, lambda code: self.register(sensors, code) if chosen[code] else code)
+        targets = self._derived.codes(batch, ctx, lambda code: self.register(ctx, code) if chosen[code] else code)
         self._derived_at_revision = len(sensors.revisions)
         return targets
 
-    def register(self, sensors: Sensors, source: int) -> int:
+    def register(self, ctx: Context, source: int) -> int:
         """The code of a sensor's derived one. It is asked again after the source's kind is revised."""
+        sensors = ctx.home.sensors
         name, known = self.derived_name(sensors.names[source]), len(sensors)
         kind = "label" if sensors.kinds[source] == "label" else self.derived_kind(sensors.kinds[source])
-        code = sensors.code(name, kind, sensors.rooms[source], self.derived_unit(sensors.units[source]))
+        add = sensors.code if self.MAY_MERGE else ctx.claim
+        code = add(name, kind, sensors.rooms[source], self.derived_unit(sensors.units[source]))
         if code == known:
             self._made[code] = source
         elif self._made.get(code) == source and sensors.kinds[code] != kind:
             # The source's kind was a guess from its first messages, and the copy must not be stuck with that.
-            sensors.kinds[code], sensors.roles[code] = kind, sensors.roles[source]
-            sensors.revisions.append(code)
+            sensors.set_kind(code, kind)
         return code
-
-    def _fits(self, sensors: Sensors, code: int) -> bool:
-        return (self.TAKES_LABELS or sensors.kinds[code] != "label") and super()._fits(sensors, code)

@@ -1,0 +1,1 @@
+"""What operators of several folders are built from."""
