@@ -70,23 +70,11 @@ class Engine:
 
     def steps(self, batch: Batch, until: int = BEFORE_ALL) -> Iterator[Step]:
         """Process a batch, and move the clock on to `until` if that is later than its last event."""
-        rows, sensors, messages = len(batch), self.home.sensors, self.home.messages
+        rows = len(batch)
         if self.clock == NEVER:
             raise HearthflowError("This engine has finished or failed; start another, or restore one.")
-        if not in_order(batch.time, self.clock, NEVER):
-            raise HearthflowError("Events must reach the engine in time order; pass a feed through ReorderBuffer.")
-        start = 0
-        while start < rows:
-            # A kind may only change between batches, or earlier events would see it.
-            stop = min(start + BATCH_ROWS, rows)
-            new_sort = sensors.next_new_sort(batch, messages, start, stop)
-            if new_sort > start:
-                part = batch if new_sort - start == rows else batch.take(slice(start, new_sort))
-                yield from self._run(Piece(part, int(part.time[-1])))
-            if new_sort < stop:
-                yield from self._move_to(int(batch.time[new_sort]))
-                sensors.learn(batch, messages, new_sort)
-            start = new_sort
+        for start in range(0, rows, BATCH_ROWS):
+            yield from self._steps_of(batch if rows <= BATCH_ROWS else batch.take(slice(start, start + BATCH_ROWS)))
         yield from self._move_to(until)
 
     def last_steps(self) -> Iterator[Step]:
@@ -120,6 +108,21 @@ class Engine:
         for stage in engine._stateful:
             stage.restore(parts)
         return engine
+
+    def _steps_of(self, batch: Batch) -> Iterator[Step]:
+        if not in_order(batch.time, self.clock, NEVER):
+            raise HearthflowError("Events must reach the engine in time order; pass a feed through ReorderBuffer.")
+        start, rows, sensors, messages = 0, len(batch), self.home.sensors, self.home.messages
+        while start < rows:
+            # A kind may only change between batches, or earlier events would see it.
+            new_sort = sensors.next_new_sort(batch, messages, start)
+            if new_sort > start:
+                part = batch if new_sort - start == rows else batch.take(slice(start, new_sort))
+                yield from self._run(Piece(part, int(part.time[-1])))
+            if new_sort < rows:
+                yield from self._move_to(int(batch.time[new_sort]))
+                sensors.learn(batch, messages, new_sort)
+            start = new_sort
 
     def _move_to(self, time: int) -> Iterator[Step]:
         if time > self.clock:

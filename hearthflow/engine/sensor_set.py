@@ -11,7 +11,7 @@ class SensorSet(Stateful):
     """A set of sensors' codes that takes in a whole column at a time."""
 
     def __init__(self) -> None:
-        self._held = np.zeros(0, np.bool_)
+        self._held, self._count = np.zeros(0, np.bool_), 0
 
     def __contains__(self, code: int) -> bool:
         return 0 <= code < len(self._held) and bool(self._held[code])
@@ -22,11 +22,13 @@ class SensorSet(Stateful):
     def add(self, codes: Array, sensors: int) -> list[int]:
         """Add codes, which are all below `sensors`, and return those that are new."""
         self._held = grown(self._held, sensors)
-        if _all_held(codes, self._held):
+        if self._count == sensors or _all_held(codes, self._held):
             return []
         before = self._held.copy()
         self._held[codes] = True
-        return list((self._held != before).nonzero()[0].tolist())
+        new: list[int] = (self._held != before).nonzero()[0].tolist()
+        self._count += len(new)
+        return new
 
 
 @kernel

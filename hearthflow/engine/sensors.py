@@ -80,9 +80,9 @@ class Sensors(Stateful):
     def alias(self, other_name: str, name: str) -> None:
         self._codes[other_name] = self.code(name)
 
-    def next_new_sort(self, batch: Batch, messages: Messages, start: int, stop: int) -> int:
-        """The first row from `start` whose message is of a sort that its sensor has not sent before, or `stop`."""
-        return _first_new_sort(batch.sensor, batch.message, batch.value, messages.sorts, self._sent, start, stop)
+    def next_new_sort(self, batch: Batch, messages: Messages, start: int) -> int:
+        """The first row from `start` whose message is of a sort that its sensor has not sent before."""
+        return _first_new_sort(batch.sensor, batch.message, batch.value, messages.sorts, self._sent, start)
 
     def learn(self, batch: Batch, messages: Messages, row: int) -> None:
         code, message = int(batch.sensor[row]), batch.message[row]
@@ -133,13 +133,11 @@ def _sort_of_number(message: int, value: float) -> int:
 
 
 @kernel
-def _first_new_sort(
-    sensor: Array, message: Array, value: Array, sorts: Array, sent: Array, start: int, stop: int
-) -> int:
+def _first_new_sort(sensor: Array, message: Array, value: Array, sorts: Array, sent: Array, start: int) -> int:
     """A block at a time, with no branch: the arithmetic can then use SIMD, and the look-ups overlap."""
     own = np.empty(_SCAN_ROWS, np.uint8)
-    for first in range(start, stop, _SCAN_ROWS):
-        end = min(first + _SCAN_ROWS, stop)
+    for first in range(start, len(sensor), _SCAN_ROWS):
+        end = first + _SCAN_ROWS
         codes, words, numbers = sensor[first:end], message[first:end], value[first:end]
         any_word = new = 0
         for row in range(len(codes)):
@@ -152,4 +150,4 @@ def _first_new_sort(
         for row in range(len(codes) * (new != 0)):
             if own[row] & ~sent[np.uint32(codes[row])]:
                 return first + row
-    return stop
+    return len(sensor)

@@ -7,11 +7,11 @@ import numpy as np
 from hearthflow.arrays import Array, grown, sealed
 from hearthflow.compiled import kernel
 from hearthflow.engine.state import Stateful
+from hearthflow.engine.times import NEVER
 from hearthflow.operators.rolling.window import Extent
 
 # A sensor owns the pool's rows from `start` up to `stop`, and its window is those from `first` up to `end`.
-# Its readings have moved by `shift` rows in all, so a row less that is a number that a reading keeps.
-_SEGMENT = np.dtype([(name, "i8") for name in ("start", "stop", "first", "end", "incoming", "shift")])
+_SEGMENT = np.dtype([(name, "i8") for name in ("start", "stop", "first", "end", "incoming", "indexed")])
 _SPARE_ROWS = 4
 _FULL = -1
 _Pool = tuple[Array, Array, Array, Array]
@@ -34,16 +34,15 @@ class History(Stateful):
 
     A segment works like a ring buffer, except that it does not wrap: at its end the window is moved back to the
     start, or to a larger segment. That costs a constant time for each reading, and leaves every window a plain range.
-    Each table of `heaps` has room for a pair of numbers for each reading, at either end of the segment, and those
-    keep their distance from that end.
+    A statistic may also keep rows of `index` at the start of a segment: `indexed` of them, and one a reading at most.
     """
 
-    def __init__(self, extent: Extent, notes: int, heaps: int = 0) -> None:
+    def __init__(self, extent: Extent, notes: int, index: int = 0) -> None:
         self._extent = extent[:]
         self._used = 0
         self.segments = np.zeros(0, _SEGMENT)
         self.times, self.values = np.zeros(0, np.int64), np.zeros(0)
-        self.notes, self.heaps = np.zeros((0, notes)), np.zeros((heaps, 0, 2))
+        self.notes, self.index = np.zeros((0, notes)), np.zeros((0, index))
 
     def add(self, time: Array, sensor: Array, values: Array, sensors: int) -> Windows:
         """Append the values. The windows stay valid until the next call.
@@ -61,18 +60,21 @@ class History(Stateful):
 
     @property
     def _pool(self) -> _Pool:
-        return self.times, self.values, self.notes, self.heaps
+        return self.times, self.values, self.notes, self.index
 
     def _move_to_new_pool(self) -> None:
-        """Every segment is cut to what it needs now, so the pool can also shrink."""
+        """Every segment gets room for what it needs now, so the pool can also shrink."""
         needed = self.segments["end"] - self.segments["first"] + self.segments["incoming"]
-        sizes = (2 * needed + _SPARE_ROWS) * (needed > 0)
+        micros, readings = self._extent
+        # A window of so many readings is sure to fill, so it takes longer strides and moves less often.
+        sure = np.minimum(4 * needed, readings) if micros == NEVER != readings else 0
+        sizes = (2 * np.maximum(needed, sure) + _SPARE_ROWS) * (needed > 0)
         self._used = int(sizes.sum())
         rows = self._used * 3 // 2
         notes = np.zeros((rows, self.notes.shape[1]), self.notes.dtype)
-        pool = np.zeros(rows, np.int64), np.zeros(rows), notes, np.zeros((len(self.heaps), rows, 2))
+        pool = np.zeros(rows, np.int64), np.zeros(rows), notes, np.zeros((rows, self.index.shape[1]))
         _move_all(self.segments, sizes, self._pool, pool)
-        self.times, self.values, self.notes, self.heaps = pool
+        self.times, self.values, self.notes, self.index = pool
 
 
 @kernel
@@ -83,12 +85,10 @@ def _move(own: np.void, start: int, size: int, old: _Pool, new: _Pool) -> None:
         new[0][target], new[1][target] = old[0][source], old[1][source]
         for column in range(old[2].shape[1]):
             new[2][target, column] = old[2][source, column]
-        for table in range(len(old[3])):
-            for side in range(2):
-                new[3][table, start + step, side] = old[3][table, own["start"] + step, side]
-                new[3][table, start + size - 1 - step, side] = old[3][table, own["stop"] - 1 - step, side]
+    for step in range(own["indexed"]):
+        for column in range(old[3].shape[1]):
+            new[3][start + step, column] = old[3][own["start"] + step, column]
     own["start"], own["stop"], own["first"], own["end"] = start, start + size, start, start + held
-    own["shift"] += start - first
 
 
 @kernel

@@ -104,9 +104,14 @@ class Transform(Deriving):
 @kernel
 def chosen_rows(sensor: Array, value: Array, chosen: Array, also_missing: bool) -> Array:
     rows, count = np.empty(len(sensor), np.intp), 0
+    if also_missing:  # Then the values need not be read.
+        for row in range(len(sensor)):
+            rows[np.uint32(count)] = row
+            count += chosen[np.uint32(sensor[row])]
+        return rows[:count]
     for row in range(len(sensor)):
         rows[np.uint32(count)] = row
-        count += chosen[np.uint32(sensor[row])] & (also_missing | (value[row] == value[row]))
+        count += chosen[np.uint32(sensor[row])] & (value[row] == value[row])
     return rows[:count]
 
 
