@@ -288,3 +288,21 @@ def test_long_runs_do_not_drift_and_a_wild_reading_leaves_no_trace(count):
         (op.RollingQuantile(readings=count), last.median() + 1e9),
     ]:
         assert output_of(operator, log).value.iloc[-1] == pytest.approx(expected, rel=1e-11, abs=1e-15)
+
+
+@pytest.mark.parametrize("extent", [{"readings": 700}, {"window": "20m"}])
+def test_long_windows_through_trends_ties_and_silences(extent):
+    chance = np.random.default_rng(5)
+    values = np.r_[np.arange(2000), -np.arange(2000), chance.integers(3, size=2000), chance.normal(size=2000)] + 0.5
+    seconds = chance.choice([1, 2, 900, 2000], len(values), p=[0.6, 0.398, 0.001, 0.001]).cumsum()
+    series = pd.Series(values, pd.to_datetime(seconds, unit="s"))
+    rolling = series.rolling(extent.get("readings", "20min"), min_periods=1)
+    for operator, expected in [
+        *((op.RollingQuantile(quantile=q, suffix="", **extent), rolling.quantile(q)) for q in (0, 0.37, 1)),
+        (op.MovingAverage(**extent), rolling.mean()),
+        (op.RollingMax(suffix="", **extent), rolling.max()),
+    ]:
+        engine = hf.Engine(operator)
+        batch = hf.Batch(seconds * 10**6, engine.home.sensors.describe("co2"), values)
+        steps = [step for row in range(0, len(batch), 333) for step in engine.steps(batch.take(slice(row, row + 333)))]
+        assert_allclose(np.concatenate([step.outputs.value for step in steps]), expected, atol=1e-8)

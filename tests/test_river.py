@@ -8,7 +8,7 @@ from river import anomaly, base, drift, evaluate, linear_model, metrics, preproc
 
 import hearthflow as hf
 from hearthflow import operators as op
-from hearthflow.errors import SettingError
+from hearthflow.errors import OperatorError, SettingError
 from hearthflow.testing import check_operator, events_from, feed, sample_events
 from made_up_logs import MIDNIGHT
 
@@ -185,3 +185,52 @@ def test_other_settings_pass_the_checks(part):
 def test_river_is_not_loaded_until_it_is_used():
     code = "import sys, hearthflow.operators; sys.exit('river' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_target_that_never_arrives_is_an_error():
+    with pytest.raises(OperatorError, match="Did you mean 'busy'"):
+        feed(op.River(model=Recorder(), target="bussy"), LOG[:9])
+    with pytest.raises(OperatorError, match="earlier operator took"):
+        feed(hf.Pipeline(op.Snapshot(), op.River(model=Recorder(), target="co2")), LOG[:9])
+
+
+def test_what_the_target_was_derived_from_is_no_feature():
+    engine = hf.Engine(hf.Pipeline(op.Binarise(sensors="co2", above=700), op.River(model=Recorder(), target="co2/on")))
+    for message in LOG[:9]:
+        engine.send(*message)
+    learned = [call[0] for call in engine.operators[1].model.calls if isinstance(call, tuple)]
+    assert {name for features in learned for name in features} == {"busy", "sound"}
+
+
+@pytest.mark.parametrize(
+    ("operator", "message"),
+    [
+        (op.River(model="linear_model.LogisticRegression", target="people"), "knows only 0 and 1, and the target is 2"),
+        (op.River(model="dummy.PriorClassifier", target="people"), "more than 1,000 classes"),
+        (op.River(model="drift.binary.DDM"), "takes only 0 and 1, and 'co2' is 400"),
+    ],
+)
+def test_a_model_that_cannot_fit_its_values_is_refused(operator, message):
+    with pytest.raises(OperatorError, match=message):
+        feed(operator, [(n, sensor, value) for n in range(1100) for sensor, value in [("co2", 400), ("people", n)]])
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "naive_bayes.GaussianNB",
+        ["preprocessing.StandardScaler", "linear_model.SoftmaxRegression"],
+        {"use": "multiclass.OneVsRestClassifier", "classifier": {"use": "linear_model.LogisticRegression"}},
+        {"use": "ensemble.BaggingClassifier", "model": {"use": "tree.HoeffdingTreeClassifier"}, "seed": 1},
+        {"use": "ensemble.VotingClassifier", "models": [{"use": "naive_bayes.GaussianNB"}] * 2},
+    ],
+)
+def test_words_are_learned_as_classes(model):
+    doings = ["Sleep", "Cook", "Read"]
+    log = [
+        (n, *message)
+        for n in range(300)
+        for message in [("activity", doings[n % 3]), *((f"power_{k}", 3 * (k == n % 3) + n % 7 / 50) for k in range(3))]
+    ]
+    events = events_from(op.River(model=model, target="activity"), log)
+    assert [event.message for event in events if event.sensor == "activity/predicted"][-3:] == doings

@@ -1,6 +1,6 @@
 """Events as columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -71,6 +71,10 @@ class Batch(Stateful):
         """Those that every batch has."""
         return self.time, self.sensor, self.value, self.message, self.origin
 
+    @property
+    def has_vectors(self) -> bool:
+        return self.width is not None and bool(self.width.any())
+
     def take(self, rows: slice | ArrayLike) -> "Batch":
         """The rows that a slice, a mask or some indices select."""
         if isinstance(rows, slice):
@@ -121,12 +125,40 @@ def with_vectors(batch: Batch, blocks: Sequence[tuple[int, Array, Array | int]])
     return batch.replace(vector=sealed(vector), width=width)
 
 
+def in_pieces(batches: Sequence[Batch], places: Sequence[Array]) -> Iterator[Batch]:
+    """The batches' events in order of their sorted `places`, and at a tie in that of the batches.
+
+    In a batch every row is as wide as the widest vector, so among wide ones only a few rows go at a time.
+    """
+    widest = max(0 if batch.vector is None else batch.vector.shape[1] for batch in batches)
+    order = np.concatenate(places).argsort(kind="stable")
+    if len(order) * widest <= 2 * PIECE_CELLS:
+        yield Batch.concat(batches).take(order)
+        return
+    sources, most = np.arange(len(batches)).repeat([*map(len, batches)])[order], PIECE_CELLS // widest + 1
+    done = np.zeros(len(batches), np.intp)
+    for start in range(0, len(order), most):
+        stops = done + np.bincount(sources[start : start + most], minlength=len(batches))
+        parts = [batch.take(slice(first, stop)) for batch, first, stop in zip(batches, done, stops, strict=True)]
+        yield Batch.concat(parts).take(order[start : start + most].argsort().argsort())
+        done = stops
+
+
 @kernel
 def in_order(times: Array, earliest: int, latest: int) -> bool:
     backwards = len(times) > 0 and (times[0] < earliest or times[-1] > latest)
     for row in range(1, len(times)):
         backwards |= times[row] < times[row - 1]
     return not backwards
+
+
+@kernel
+def looked_up(table: Array, codes: Array) -> Array:
+    """As `table.take(codes)`, which would first widen and check every code."""
+    found = np.empty(len(codes), table.dtype)
+    for row in range(len(codes)):
+        found[row] = table[np.uint32(codes[row])]
+    return found
 
 
 @kernel

@@ -6,10 +6,11 @@ from typing import NamedTuple, Self
 
 from hearthflow.engine.batch import BATCH_ROWS, EMPTY, Batch, Origin, Piece, in_order
 from hearthflow.engine.event import Event
+from hearthflow.engine.fork import Fork
 from hearthflow.engine.home import Home
 from hearthflow.engine.operator import Operator
 from hearthflow.engine.pipeline import Part, Pipeline
-from hearthflow.engine.stages import Fork, OperatorStage, build
+from hearthflow.engine.stages import OperatorStage, build
 from hearthflow.engine.state import Saved, Saving
 from hearthflow.engine.times import BEFORE_ALL, NEVER
 from hearthflow.errors import HearthflowError, StateError

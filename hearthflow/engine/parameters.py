@@ -13,8 +13,15 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from hearthflow.engine.times import parse_duration
 from hearthflow.errors import SettingError, suggest
 
-PositiveDuration = Annotated[timedelta, Field(gt=timedelta(0), le=timedelta(days=36_500))]
 _NEVER = "never"  # TOML has no None.
+
+
+def _no_switch(given: Any) -> Any:
+    # pydantic would take true for a second. "never" gets here only where it is not allowed.
+    return parse_duration(str(given).lower()) if isinstance(given, bool | str) else given
+
+
+PositiveDuration = Annotated[timedelta, Field(gt=timedelta(0), le=timedelta(days=36_500)), BeforeValidator(_no_switch)]
 DurationOrNever = Annotated[PositiveDuration | None, BeforeValidator(lambda given: None if given == _NEVER else given)]
 ONE_OR_MANY = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
 Name = Annotated[str, Field(min_length=1)]

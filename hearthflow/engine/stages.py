@@ -1,7 +1,6 @@
 """A pipeline at work: each stage turns a stream of pieces into another."""
 
 import json
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
@@ -11,10 +10,10 @@ from hearthflow.arrays import Array
 from hearthflow.compiled import kernel
 from hearthflow.engine.batch import EMPTY, Batch, Piece, in_order
 from hearthflow.engine.context import Context
+from hearthflow.engine.fork import Fork
 from hearthflow.engine.home import Home
 from hearthflow.engine.operator import Operator, attributes_of, set_attributes, started
 from hearthflow.engine.pipeline import Branch, Part
-from hearthflow.engine.sensor_set import SensorSet
 from hearthflow.engine.state import Saved, Saving
 from hearthflow.engine.times import BEFORE_ALL, NEVER
 from hearthflow.errors import OperatorError, SettingError, explain
@@ -120,60 +119,6 @@ class Chain:
 
     def claims(self, code: int) -> bool:
         return any(stage.claims(code) for stage in self._stages)
-
-
-class Fork:
-    """Merges branches. Which events share a batch must not show, so an instant's order is by branch."""
-
-    def __init__(self, stages: list["Stage"], home: Home, number: int) -> None:
-        self.label = f"branch {number}"
-        self.outline: str = f"Branch({', '.join(stage.outline for stage in stages)})"
-        self._stages = stages
-        self._waiting = [EMPTY] * len(stages)
-        self._sensors = home.sensors
-        self._emitted = [SensorSet() for _ in stages]
-
-    def run(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
-        for piece in pieces:
-            ready = []
-            for index, stage in enumerate(self._stages):
-                output = Batch.concat([self._waiting[index], *(part.batch for part in stage.run([piece]))])
-                for code in self._emitted[index].add(output.sensor, len(self._sensors)):
-                    self._refuse_if_made_twice(code)
-                goes_first = index == 0 or piece.last
-                cut = len(output) if goes_first else int(output.time.searchsorted(piece.clock))
-                ready.append(output.take(slice(cut)))
-                self._waiting[index] = output.take(slice(cut, None))
-            merged = Batch.concat(ready)
-            merged = merged.take(merged.time.argsort(kind="stable"))
-            yield Piece(merged, int(merged.time.max(initial=piece.clock)), piece.last)
-
-    def claims(self, code: int) -> bool:
-        return any(stage.claims(code) for stage in self._stages)
-
-    def notes(self) -> list[str]:
-        counts = Counter(code for own in self._emitted for code in own.codes())
-        names = sorted(self._sensors.names[code] for code, count in counts.items() if count > 1)
-        if not names:
-            return []
-        return [
-            f"the events of {names[0]!r}{f' and {len(names) - 1:,} more' * (len(names) > 1)} came out of several "
-            "branches, and so are doubled or mixed. To keep one of each, end the other branches with select."
-        ]
-
-    def save(self, saving: Saving) -> None:
-        waiting = [batch if len(batch) else None for batch in self._waiting]
-        saving.add(self.label, {"waiting": waiting, "emitted": self._emitted})
-
-    def restore(self, saved: Saved) -> None:
-        own = saved.part(self.label)
-        self._waiting, self._emitted = [batch or EMPTY for batch in own["waiting"]], own["emitted"]
-
-    def _refuse_if_made_twice(self, code: int) -> None:
-        if sum(code in own and stage.claims(code) for stage, own in zip(self._stages, self._emitted, strict=True)) > 1:
-            raise SettingError(
-                f"Two parts of {self.label} both make {self._sensors.names[code]!r}. Give one another suffix or name."
-            )
 
 
 Stage = OperatorStage | Chain | Fork

@@ -43,7 +43,12 @@ def parse_duration(text: str) -> timedelta:
     terms = _TERM.findall(lower)
     if not terms or _TERM.sub("", lower) or any(unit not in _UNITS for _, unit in terms):
         raise ValueError(f"{text!r} is not a duration; write one like 30s, 5m, 1h30m or 2d")
-    return timedelta(microseconds=sum(float(count) * _UNITS[unit] for count, unit in terms))
+    if re.search(r"\d\s*M(?![A-Za-z])", text):  # To pandas it is a month.
+        raise ValueError(f"in {text!r}, write m for minutes, or a number of days such as 30d for a month")
+    total = sum(float(count) * _UNITS[unit] for count, unit in terms)
+    if total >= NEVER:
+        raise ValueError(f"{text!r} is too long")
+    return timedelta(microseconds=total)
 
 
 def micros(duration: timedelta) -> int:

@@ -7,8 +7,7 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 
 from hearthflow.arrays import Array, grown
-from hearthflow.compiled import kernel
-from hearthflow.engine.batch import Batch
+from hearthflow.engine.batch import Batch, looked_up
 from hearthflow.engine.context import Context
 from hearthflow.engine.kinds import KINDS, MEASURES, TWO_STATE
 from hearthflow.engine.operator import Operator
@@ -110,12 +109,3 @@ class Derived(Stateful):
                 self._codes[code] = register(code)
             codes = looked_up(self._codes, batch.sensor)
         return codes
-
-
-@kernel
-def looked_up(table: Array, codes: Array) -> Array:
-    """As `table.take(codes)`, which would first widen and check every code."""
-    found = np.empty(len(codes), table.dtype)
-    for row in range(len(codes)):
-        found[row] = table[np.uint32(codes[row])]
-    return found

@@ -6,11 +6,10 @@ import numpy as np
 from pydantic import FiniteFloat
 
 from hearthflow.arrays import grown, sealed
-from hearthflow.engine.batch import Batch
+from hearthflow.engine.batch import Batch, looked_up
 from hearthflow.engine.context import Context
 from hearthflow.engine.messages import NUMBER, Messages, meaning
 from hearthflow.engine.operator import Operator
-from hearthflow.operators.selection import looked_up
 
 
 class Normalise(Operator):

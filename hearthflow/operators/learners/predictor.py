@@ -8,12 +8,13 @@ from hearthflow.arrays import Array
 from hearthflow.engine.batch import EMPTY, Batch, Origin
 from hearthflow.engine.context import Context
 from hearthflow.engine.home import Home
-from hearthflow.engine.messages import Sent, meaning
+from hearthflow.engine.messages import Sent
 from hearthflow.engine.sensors import IS_TWO_STATE
 from hearthflow.engine.times import BEFORE_ALL, NEVER
 from hearthflow.errors import suggest
+from hearthflow.operators.learners.classes import Classes, class_key
 from hearthflow.operators.learners.lessons import Features, Lessons
-from hearthflow.operators.learners.river_models import Task
+from hearthflow.operators.learners.river_models import Task, is_binary
 from hearthflow.operators.shared.merging import figures, part
 from hearthflow.operators.windows.snapshot import columns_of
 
@@ -27,15 +28,15 @@ class Predictor:
         self, model: Any, task: Task, target: str | None, chance_of: float | str | None, lessons: Lessons, name: str
     ) -> None:
         self._model, self._task, self._target, self._lessons, self._name = model, task, target, lessons, name
-        self._chance_of = None if chance_of is None else _class_key(chance_of)
+        self._chance_of = None if chance_of is None else class_key(chance_of)
         self._latest: Features = {}
         self._vectors: dict[str, Features] = {}
         self._columns: dict[str, list[str]] = {}  # The names of vectors' entries; empty for one to leave out.
         self._said: Any = None  # The target's latest value, whoever set it.
         self._set_by_machine = False
         self._instant, self._has_news = NEVER, False  # The instant that is open, and whether a feature came in it.
-        self._has_learned = False
-        self._classes: set[Any] = set()
+        self._has_learned = self._has_diverged = False
+        self._classes = Classes(is_binary(model))
         if target is None:  # Every example is then learned.
             lessons.set_label(BEFORE_ALL, True)
 
@@ -49,9 +50,10 @@ class Predictor:
     def notes(self) -> list[str]:
         if self._target is not None and not self._has_learned:
             return [f"the model learned nothing: {self._target!r} had no value that it could use for any example."]
-        if self._chance_of is not None and self._chance_of not in map(_class_key, self._classes):
-            classes = sorted(str(int(own) if isinstance(own, bool) else own) for own in self._classes)
-            return [f"the class in chance_of never came. {suggest(str(self._chance_of), classes)}"]
+        if self._chance_of is not None and not self._classes.has(self._chance_of):
+            return [f"the class in chance_of never came. {suggest(str(self._chance_of), self._classes.names())}"]
+        if self._has_diverged:
+            return ["some results overflowed, and are unavailable. Put a scaler first, or lower the learning rate."]
         return []
 
     def results(self, batch: Batch, chosen: Array, clock: int, ctx: Context) -> Batch:
@@ -106,10 +108,10 @@ class Predictor:
             if self._target is None:
                 self._model.learn_one(features)
             else:
+                if self._task == "classifier":
+                    self._classes.add(label)
                 self._model.learn_one(features, label)
                 self._has_learned = True
-                if self._chance_of is not None:
-                    self._classes.add(label)
 
     def _result(self, features: Features, instant: int) -> Any:
         if not features:
@@ -122,7 +124,7 @@ class Predictor:
         if self._chance_of is None:
             return self._model.predict_one(features)
         chances = self._model.predict_proba_one(features)
-        return sum(chance for key, chance in chances.items() if _class_key(key) == self._chance_of) if chances else None
+        return sum(chance for key, chance in chances.items() if class_key(key) == self._chance_of) if chances else None
 
     def _label(self, events: Batch, row: int, value: float, home: Home) -> Any:
         if self._task != "classifier":
@@ -166,12 +168,6 @@ class Predictor:
         if self._task == "classifier" and self._chance_of is None:
             messages, values = zip(*map(ctx.home.messages.read, results), strict=True)
             return Batch(times, code, values, messages)
-        return figures(np.array(times), code, np.array(results, float), Origin.DEVICE)
-
-
-def _class_key(label: Any) -> Any:
-    """A class as users may write it: in any letter case, and `on` for 1."""
-    if not isinstance(label, str):
-        return label
-    word, value, _ = meaning(label)
-    return value if value == value else word
+        numbers = np.array(results, float)
+        self._has_diverged |= int(np.count_nonzero(~np.isfinite(numbers))) > results.count(None)
+        return figures(np.array(times), code, numbers, Origin.DEVICE)

@@ -31,12 +31,9 @@ def built(model: Any) -> Any:
 
 
 def task_of(model: Any) -> Task:
-    from river import base, compose
+    from river import base
 
-    while isinstance(model, compose.Pipeline | base.Wrapper) and not isinstance(
-        model, base.Classifier | base.Regressor
-    ):
-        model = list(model.steps.values())[-1] if isinstance(model, compose.Pipeline) else model._wrapped_model
+    model = _estimator(model)
     if isinstance(model, type):
         raise SettingError(f"model must be an object, not a class: write {model.__name__}().")
     if isinstance(model, base.Classifier):
@@ -49,6 +46,28 @@ def task_of(model: Any) -> Task:
         takes_target = "y" in inspect.signature(model.score_one).parameters
         return "supervised anomaly detector" if takes_target else "anomaly detector"
     raise SettingError(f"{type(model).__name__} is no classifier, regressor, anomaly detector or drift detector.")
+
+
+def is_binary(model: Any) -> bool:
+    """Whether it knows only true and false. Given anything else, such a model often answers nonsense."""
+    from river import base
+
+    model = _estimator(model)
+    if isinstance(model, base.Classifier):  # Users' own classifiers seldom declare that they know more.
+        declared = type(model).__module__.startswith("river.") and not model._multiclass
+        return declared and (not isinstance(model, base.Ensemble) or any(map(is_binary, model)))
+    return isinstance(model, base.BinaryDriftDetector)
+
+
+def _estimator(model: Any) -> Any:
+    """The step of a pipeline or a wrapper that gives the answers."""
+    from river import base, compose
+
+    while isinstance(model, compose.Pipeline | base.Wrapper) and not isinstance(
+        model, base.Classifier | base.Regressor
+    ):
+        model = list(model.steps.values())[-1] if isinstance(model, compose.Pipeline) else model._wrapped_model
+    return model
 
 
 def _argument(value: Any) -> Any:

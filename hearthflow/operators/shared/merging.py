@@ -6,7 +6,7 @@ import numpy as np
 
 from hearthflow.arrays import Array, sealed
 from hearthflow.compiled import kernel
-from hearthflow.engine.batch import EMPTY, Batch, Columns
+from hearthflow.engine.batch import EMPTY, Batch, Columns, in_pieces
 from hearthflow.engine.messages import NUMBER, UNAVAILABLE
 
 Placed = tuple[Batch, Array]  # Events, and for each a place in some order: a time, or a row of the input.
@@ -54,7 +54,11 @@ def merged_pieces(pieces: Iterable[Placed], passed: Batch, places: Array) -> Ite
     done = 0
     for made, own_places in pieces:
         stop = int(places.searchsorted(own_places[-1])) if len(made) else done
-        yield merged(made, passed.take(slice(done, stop)), (own_places, places[done:stop])) if stop > done else made
+        others, both_places = passed.take(slice(done, stop)) if stop > done else EMPTY, (own_places, places[done:stop])
+        if made.vector is not None and len(others):
+            yield from in_pieces((made, others), both_places)
+        else:
+            yield merged(made, others, both_places)
         done = stop
     if done < len(passed):
         yield passed.take(slice(done, None))

@@ -7,11 +7,10 @@ import numpy as np
 
 from hearthflow.arrays import Array, sealed
 from hearthflow.compiled import kernel
-from hearthflow.engine.batch import Batch
+from hearthflow.engine.batch import Batch, looked_up
 from hearthflow.engine.context import Context
 from hearthflow.engine.messages import NUMBER, UNAVAILABLE
 from hearthflow.engine.sensors import Sensors
-from hearthflow.operators.selection import looked_up
 from hearthflow.operators.shared.deriving import Deriving
 from hearthflow.operators.shared.merging import figures, inserted
 

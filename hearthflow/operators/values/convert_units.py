@@ -6,13 +6,12 @@ import numpy as np
 from pydantic import AfterValidator
 
 from hearthflow.arrays import Array, grown, sealed
-from hearthflow.engine.batch import Batch
+from hearthflow.engine.batch import Batch, looked_up
 from hearthflow.engine.context import Context
 from hearthflow.engine.parameters import Name
 from hearthflow.engine.sensors import Sensors
 from hearthflow.engine.units import UNITS, conversion, converted, quantity_of, standard_spelling
 from hearthflow.errors import SettingError, suggest
-from hearthflow.operators.selection import looked_up
 from hearthflow.operators.shared.transform import Readings, Transform
 
 

@@ -6,13 +6,12 @@ import numpy as np
 
 from hearthflow.arrays import Array, grown
 from hearthflow.compiled import kernel
-from hearthflow.engine.batch import Batch
+from hearthflow.engine.batch import Batch, looked_up
 from hearthflow.engine.context import Context
 from hearthflow.engine.times import NEVER
 from hearthflow.errors import SettingError
 from hearthflow.operators.rolling.totals import Totals
 from hearthflow.operators.rolling.window import Count, Extent
-from hearthflow.operators.selection import looked_up
 from hearthflow.operators.shared.merging import Placed, figures
 from hearthflow.operators.windows.contents import MAX_READINGS, Contents
 from hearthflow.operators.windows.window import Window

@@ -40,18 +40,27 @@ class Resample(Selective):
     def setup(self) -> None:
         super().setup()
         self._steps = Steps(self.every, self.how, self.fill)
+        self._lost_vectors = False
 
     def by_default(self, sensors: Sensors, code: int) -> bool:
         return True
 
     def on_batch(self, batch: Batch, ctx: Context) -> Iterator[Batch]:
         if not (self.sensors or self.kinds or self.rooms):
-            return self._steps.closed(batch, ctx)
+            return self._closed(batch, ctx)
         chosen = self.chosen(ctx)
         self._steps.keep_only(chosen)
         own = chosen.take(batch.sensor)
-        pieces, others = self._steps.closed(part(batch, own), ctx), part(batch, ~own)
+        pieces, others = self._closed(part(batch, own), ctx), part(batch, ~own)
         return merged_pieces(((piece, piece.time) for piece in pieces), others, others.time)
 
     def on_finish(self, ctx: Context) -> Batch:
         return self._steps.close(ctx)
+
+    def end_notes(self, ctx: Context) -> list[str]:
+        lost = "events lost their vectors. Resample before those are made, or give the snapshot its own every."
+        return super().end_notes(ctx) + [lost] * self._lost_vectors
+
+    def _closed(self, readings: Batch, ctx: Context) -> Iterator[Batch]:
+        self._lost_vectors |= readings.has_vectors
+        return self._steps.closed(readings, ctx)

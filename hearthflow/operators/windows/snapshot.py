@@ -49,7 +49,8 @@ class Snapshot(Extractor):
     def setup(self) -> None:
         super().setup()
         self.columns = list(dict.fromkeys(name for name in self.sensors if not re.search(r"[*?]|\[.+]", name)))
-        self._column_of = np.zeros(0, np.int32)
+        self._column_of, self._aliased = np.zeros(0, np.int32), 0
+        self._lost_vectors = False
         self._position = np.array([NEVER, len(self.columns)])
         self._values, self._expires = np.zeros(0), np.zeros(0, np.int64)
 
@@ -59,6 +60,7 @@ class Snapshot(Extractor):
             self._values[self._column_of[codes[~self.chosen(ctx)[codes]]]] = np.nan
         chosen = self.chosen(ctx).take(batch.sensor)
         readings, others = part(batch, chosen), part(batch, ~chosen)
+        self._lost_vectors |= readings.has_vectors
         if self.every is None:
             rows = chosen.nonzero()[0]
             pieces = (
@@ -72,6 +74,10 @@ class Snapshot(Extractor):
     def on_finish(self, ctx: Context) -> Batch:
         step = int(self._position[_NEXT_STEP])
         return EMPTY if step == NEVER else next(self._pieces(EMPTY, step + 1, ctx))[0]
+
+    def end_notes(self, ctx: Context) -> list[str]:
+        lost = "events with vectors went in, and only their values were used. Leave them out with sensors or kinds."
+        return super().end_notes(ctx) + [lost] * self._lost_vectors
 
     def _pieces(self, readings: Batch, clock: int, ctx: Context) -> Iterator[tuple[Batch, int]]:
         """The snapshots, and the row of `readings` at which each piece began."""
@@ -98,11 +104,12 @@ class Snapshot(Extractor):
         for code in dict.fromkeys(readings.sensor[columns == _NONE].tolist()):
             self._column_of[code] = known.setdefault(sensors.names[code], len(known))
         self.columns = list(known)
-        for name, column in known.items():
+        for column, name in enumerate(self.columns[self._aliased :], self._aliased):
             alias, code = f"{self.name}[{column}]", sensors.code(name)
             if sensors.find(alias, code) != code:  # A model would get its features under the other's names.
                 raise SettingError(f"another snapshot is called {self.name!r} too. Give one another name.")
             sensors.alias(alias, name)
+        self._aliased = len(known)
         self._values, self._expires = grown(self._values, len(known), np.nan), grown(self._expires, len(known))
         return self._column_of.take(readings.sensor)
 
