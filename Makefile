@@ -20,6 +20,8 @@ lint: .venv/has-dev
 bench: .venv/has-peers
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/readers.py
+	$(BIN)/python benchmarks/operators.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

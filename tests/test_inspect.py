@@ -268,7 +268,7 @@ def test_labels_are_listed_apart_and_never_judged(log, write):
         ("light.status_led", ["off", "off"], "device"),
         ("light.dimmer", [0, 40, 255], None),
         ("flur", ["off", "on"], "motion"),
-        ("co2_status", ["good", "bad"], "text"),
+        ("co2_status", ["good", "bad", "good", "bad", 400], "text"),
         ("humidity", [3000, 3100], "number"),
         ("M001", [3, 17, 5], "number"),
         ("M001", [0, 100, 0, 100], None),

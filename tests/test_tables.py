@@ -134,7 +134,12 @@ def test_rooms_that_share_a_heading_are_kept_apart(write):
         ("device,co2,status", "a,1,", "b,3,", [("a/co2", 1), ("b/co2", 3)]),
         ("Raum,co2,lux", "a,1,", "b,3,", [("a/co2", 1), ("b/co2", 3)]),
         ("id,co2,co2", "1,2,3", "2,,", [("co2", 2), ("co2 (2)", 3)]),
-        ("room,home,NO", "21.5,on,4", "21.5,,", [("room", 21.5), ("home", 1), ("NO", 4), ("room", 21.5)]),
+        (
+            "room,home,NO",
+            "21.5,on,4",
+            "21.5,on,",
+            [("room", 21.5), ("home", 1), ("NO", 4), ("room", 21.5), ("home", 1)],
+        ),
         ("room,co2", "101,1", "102,2", [("101/co2", 1), ("102/co2", 2)]),
         ("[hall],%", "1,2.5", "3,", [("[hall]", 1), ("%", 2.5), ("[hall]", 3)]),
         ("device,channel,value", "a,temp,21", "a,hum,45", [("a/temp", 21), ("a/hum", 45)]),

@@ -157,7 +157,7 @@ def looked_up(table: Array, codes: Array) -> Array:
     """As `table.take(codes)`, which would first widen and check every code."""
     found = np.empty(len(codes), table.dtype)
     for row in range(len(codes)):
-        found[row] = table[np.uint32(codes[row])]
+        found[row] = table[codes[row]]
     return found
 
 

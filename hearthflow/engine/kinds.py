@@ -108,9 +108,12 @@ def guess_kind(name: str, sensor_type: str, sent: Sent) -> str:
     return _stated_kind(name, sensor_type) or _kind_by_words(name, sensor_type == CASAS, sent)
 
 
-def type_of_unit(unit: str | None) -> str:
+def with_unit(sensor_type: str, unit: str | None) -> str:
+    """The type that a unit shows, where the given one says less. A `light` in lux is no lamp."""
     quantity = quantity_of(unit) if unit else None
-    return quantity if quantity in ("temperature", "illuminance", "power", "energy") else ""
+    if quantity == "illuminance" or (sensor_type in ("", "number") and quantity in ("temperature", "power", "energy")):
+        return str(quantity)
+    return sensor_type
 
 
 def allows_text(name: str, sensor_type: str) -> bool:

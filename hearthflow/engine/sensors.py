@@ -5,7 +5,7 @@ import numpy as np
 from hearthflow.arrays import Array, grown
 from hearthflow.compiled import inlined, kernel
 from hearthflow.engine.batch import Batch
-from hearthflow.engine.kinds import ACTIVITY, MEASURES, TWO_STATE, guess_kind, guess_room, type_of_unit
+from hearthflow.engine.kinds import ACTIVITY, KINDS, MEASURES, TWO_STATE, guess_kind, guess_room, with_unit
 from hearthflow.engine.messages import NUMBER, Messages, Sent
 from hearthflow.engine.state import Stateful
 from hearthflow.errors import LogError
@@ -15,8 +15,11 @@ MAX_SENSORS = 100_000
 # The bits of `Sensors.roles`: what kernels need to know of a kind.
 IS_TWO_STATE, IS_ACTIVITY, IS_LIGHT, IS_ILLUMINANCE = 1, 2, 4, 8
 _ROLES = {IS_TWO_STATE: TWO_STATE, IS_ACTIVITY: ACTIVITY, IS_LIGHT: ("light",), IS_ILLUMINANCE: ("illuminance",)}
+_ROLES_OF_KIND = {kind: sum(role for role, kinds in _ROLES.items() if kind in kinds) for kind in KINDS}
+_SORTS = [Sent(bits) for bits in range(2 * max(Sent))]
 _ZERO_ONE, _HUNDRED, _NUMBER = int(Sent.ZERO_ONE), int(Sent.HUNDRED), int(Sent.NUMBER)
 _SCAN_ROWS = 512
+_ROOM_AT_FIRST = 128
 
 
 class Sensors(Stateful):
@@ -32,12 +35,12 @@ class Sensors(Stateful):
         self.kinds: list[str] = []
         self.rooms: list[str | None] = []
         self.units: list[str | None] = []
-        self.roles = np.zeros(0, np.uint8)
+        self.roles = np.zeros(_ROOM_AT_FIRST, np.uint8)
         self.revisions: list[int] = []
         self._codes: dict[str, int] = {}
         self._types: list[str | None] = []
         self._stated: list[bool] = []
-        self._sent = np.zeros(0, np.uint8)
+        self._sent = np.zeros(_ROOM_AT_FIRST, np.uint8)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -110,11 +113,9 @@ class Sensors(Stateful):
 
     def _revise(self, code: int) -> None:
         if not self._stated[code]:
-            sensor_type = self._types[code] or ""
-            if sensor_type in ("", "number"):
-                sensor_type = type_of_unit(self.units[code]) or sensor_type
-            self.kinds[code] = guess_kind(self.names[code], sensor_type, Sent(int(self._sent[code])))
-        self.roles[code] = sum(role for role, kinds in _ROLES.items() if self.kinds[code] in kinds)
+            sensor_type = with_unit(self._types[code] or "", self.units[code])
+            self.kinds[code] = guess_kind(self.names[code], sensor_type, _SORTS[self._sent.item(code)])
+        self.roles[code] = _ROLES_OF_KIND.get(self.kinds[code], 0)
         self.revisions.append(code)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from hearthflow.arrays import Array
 from hearthflow.compiled import kernel
 from hearthflow.decoders.readings import Sender, UndecodableError
-from hearthflow.engine.batch import Origin
+from hearthflow.engine.batch import Origin, looked_up
 from hearthflow.engine.home import Home
 from hearthflow.engine.messages import NUMBER, Sent
 from hearthflow.replay.local_times import LocalTimes
@@ -20,7 +20,6 @@ from hearthflow.replay.rejects import Rejects
 from hearthflow.replay.senders import Senders
 from hearthflow.replay.tables.identity import paired
 from hearthflow.replay.text.texts import Said
-from hearthflow.replay.text.words import looked_up
 
 _REJECTED = -1
 _NOT_UTF8 = "not UTF-8 text; name the file's encoding, as in --encoding cp1252"

@@ -143,6 +143,7 @@ class Replay:
                     progress("replaying", tally.events_in, log.merger.rows)
             except KeyboardInterrupt:
                 raise Interrupted(tally.summary(interrupted=True)) from None
+            notes += engine.notes()
             summary = tally.summary(interrupted=False)
         return Result(summary, home, engine.operators, kept)
 

@@ -9,11 +9,11 @@ import numpy as np
 from hearthflow.arrays import Array, grown
 from hearthflow.compiled import kernel
 from hearthflow.decoders.readings import Sender
+from hearthflow.engine.batch import looked_up
 from hearthflow.engine.sensors import MAX_SENSORS, Sensors, too_many_sensors
 from hearthflow.engine.times import BEFORE_ALL, MINUTE, NEVER
 from hearthflow.engine.units import Conversion, conversion, converted
 from hearthflow.replay.merge import Rows
-from hearthflow.replay.text.words import looked_up
 
 _NAMES_IN_A_NOTE = 4
 _UNCHANGED = Conversion(1.0)

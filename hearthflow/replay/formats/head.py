@@ -10,7 +10,7 @@ from hearthflow.replay.tables.cells import Cells
 from hearthflow.replay.tables.layout import Layout
 from hearthflow.replay.tables.lines import Lines
 from hearthflow.replay.tables.sample import are_stamps
-from hearthflow.replay.text.split import BLANKS
+from hearthflow.replay.text.split import BLANKS, Block
 
 SEPARATORS = (",", ";", "\t", "|", BLANKS)
 
@@ -18,7 +18,7 @@ SEPARATORS = (",", ";", "\t", "|", BLANKS)
 class Split:
     """The lines, cut at one separator."""
 
-    def __init__(self, text: bytes, separator: str, breaks_in_quotes: bool) -> None:
+    def __init__(self, text: Block, separator: str, breaks_in_quotes: bool) -> None:
         self.separator = separator
         self.lines = Lines(text, separator, breaks_in_quotes)
         self.rows: list[list[str]] = self.lines.by_row(self.lines.every_cell().strings())
@@ -29,7 +29,7 @@ class Split:
 
 
 class Head:
-    def __init__(self, block: bytes, lines: int) -> None:
+    def __init__(self, block: Block, lines: int) -> None:
         found = re.match(rb"(?:[\r\n]*+[^\r\n]++(?:\r\n?|\n)){0,%d}" % lines, block)
         self.text = found[0] if found else b""
         self.block = block
@@ -55,8 +55,8 @@ class TextFormat(NamedTuple):
     """How to read a text. Its `title` ends, and its data starts, at these bytes of its first block."""
 
     layout: Layout
-    cut: Callable[[bytes], Cells]
+    cut: Callable[[Block], Cells]
     title: int = 0
     start: int = 0
-    regroup: Callable[[Iterator[bytes]], Iterator[bytes]] = iter
+    regroup: Callable[[Iterator[Block]], Iterator[Block]] = iter
     fit: Callable[[Layout, Cells], Layout] | None = None

@@ -10,6 +10,7 @@ from hearthflow.replay.parsed import NotALogError
 from hearthflow.replay.tables.decoded import Captured
 from hearthflow.replay.tables.records import Matches
 from hearthflow.replay.tables.time_columns import TimeColumns
+from hearthflow.replay.text.split import Block
 
 # Only where a time ends matters here. It is read like any other.
 _TIME = r"\d{9,}(?:\.\d+)?|[\w/., -]{8,24}?[ T]\d\d?:\d\d[^\s\],;|]*+(?: [-+]\d\d:?\d\d| [AP]M)?"
@@ -17,6 +18,7 @@ _START = rf"[ \t]*\[?({_TIME})\]?(?: [-|] |[ \t,;|]+)(?:([01])[ \t,;|]+)?"
 # Both may hold spaces: `zigbee2mqtt/Hall lamp {...}`, `home/sensor/x/state Partly cloudy`. The first that fits counts.
 _TOPICS = [
     r"[^\s,;|]++(?=[,;|])",
+    r'(?<=[,;|])[^,;|{\["\n]++(?=[,;|])',
     r'\S++(?= [{\["]|\t| \S*+ *$)',
     r"[^\t\n]++(?=\t)",
     r"\S+/state(?= )",
@@ -43,7 +45,7 @@ def recognise(name: str, head: Head, room: str, options: ReadOptions) -> TextFor
     return TextFormat(layout, cut, regroup=keeping_attributes_with_states)
 
 
-def keeping_attributes_with_states(blocks: Iterator[bytes]) -> Iterator[bytes]:
+def keeping_attributes_with_states(blocks: Iterator[Block]) -> Iterator[Block]:
     """statestream sends a state's unit after it, so a block must not end between the two."""
     held = next(blocks)
     for block in blocks:

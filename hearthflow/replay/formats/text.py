@@ -10,6 +10,7 @@ from hearthflow.replay.formats.head import Head, TextFormat
 from hearthflow.replay.options import ReadOptions
 from hearthflow.replay.parsed import NotALogError, Source
 from hearthflow.replay.tables.source import table_source
+from hearthflow.replay.text.split import Block
 
 _SAMPLE_LINES = (32, 250)  # The longer sample is for files with a long title.
 _TABLES = (None, "history", "long", "wide", "mqtt")
@@ -31,7 +32,7 @@ _RECOGNISERS = [
 ]
 
 
-def open_text(name: str, blocks: Iterator[bytes], room: str, options: ReadOptions) -> Source:
+def open_text(name: str, blocks: Iterator[Block], room: str, options: ReadOptions) -> Source:
     first = next(blocks, b"")
     found = _recognise(name, first, room, options)
     skipped = first[: found.start].splitlines()
@@ -41,12 +42,12 @@ def open_text(name: str, blocks: Iterator[bytes], room: str, options: ReadOption
         for number, line in enumerate(titles, 1)
         if line.strip(' \t,;|"')
     ]
-    blocks = found.regroup(chain([first[found.start :]], blocks))
+    blocks = found.regroup(chain([first[found.start :] if found.start else first], blocks))
     cells = found.cut(next(blocks))
     return table_source(name, found.layout, cells, blocks, found.cut, options, notes, len(skipped) + 1, found.fit)
 
 
-def _recognise(name: str, block: bytes, room: str, options: ReadOptions) -> TextFormat:
+def _recognise(name: str, block: Block, room: str, options: ReadOptions) -> TextFormat:
     if not block.strip():
         raise NotALogError(f"{name} is empty.")
     for lines in _SAMPLE_LINES:

@@ -6,15 +6,15 @@ import numpy as np
 
 from hearthflow.arrays import Array
 from hearthflow.replay.tables.cells import Cells
-from hearthflow.replay.text.split import column_spans, melted_spans, split
+from hearthflow.replay.text.split import Block, as_array, column_spans, melted_spans, split
 from hearthflow.replay.text.texts import Said, Texts
 
 
 class Lines(Cells):
-    def __init__(self, text: bytes, separator: str, breaks_in_quotes: bool) -> None:
+    def __init__(self, text: Block, separator: str, breaks_in_quotes: bool) -> None:
         self._text = text
         self.starts, self._lines, self._firsts, self.filled, self._spans = split(
-            np.frombuffer(text, np.uint8), separator, breaks_in_quotes
+            as_array(text), separator, breaks_in_quotes
         )
         self.counts, self.lines = self._firsts[1:] - self._firsts[:-1], int(self._lines[-1])
 

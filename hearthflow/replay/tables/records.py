@@ -13,13 +13,13 @@ from hearthflow.arrays import Array
 from hearthflow.decoders.readings import UndecodableError, flattened, parse_json
 from hearthflow.replay.tables.cells import Cells
 from hearthflow.replay.text.objects import as_text, said_in, stamps_in, texts_of
-from hearthflow.replay.text.split import BROKEN
+from hearthflow.replay.text.split import BROKEN, Block
 from hearthflow.replay.text.stamps import Stamps
 from hearthflow.replay.text.texts import Said, Texts
 
 
 class _Objects(Cells):
-    def __init__(self, block: bytes) -> None:
+    def __init__(self, block: Block) -> None:
         text = block.decode(errors="replace")
         self._text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
         self.lines = self._text.count("\n")
@@ -51,7 +51,7 @@ class _Objects(Cells):
 class Matches(_Objects):
     """A column for each group of the pattern. A line that fits without its first group is left aside."""
 
-    def __init__(self, block: bytes, pattern: str, expected: str) -> None:
+    def __init__(self, block: Block, pattern: str, expected: str) -> None:
         super().__init__(block)
         self._expected = expected
         whole = re.compile(rf"(?:{pattern}|[ \t]*|(.+))\n")
@@ -71,7 +71,7 @@ class Matches(_Objects):
 class Records(_Objects):
     """A JSON object on each line. `keys` names the columns."""
 
-    def __init__(self, block: bytes, keys: Sequence[str], flatten: bool) -> None:
+    def __init__(self, block: Block, keys: Sequence[str], flatten: bool) -> None:
         super().__init__(block)
         self.keys = keys
         self._faults: dict[int, str] = {}

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hearthflow.arrays import Array
+from hearthflow.arrays import Array, sealed
 from hearthflow.compiled import inlined, kernel
+
+Block = bytes | bytearray
 
 BLANKS = " "  # As a separator: any run of spaces and tabs.
 BROKEN = -1
@@ -21,6 +23,11 @@ class Fields(NamedTuple):
     firsts: Array  # The index in `spans` of the row's first field.
     filled: Array  # How many fields it has up to the last that is not empty, or BROKEN if a quote is not closed.
     spans: Array
+
+
+def as_array(block: Block) -> Array:
+    """Always read-only, or each kernel would be compiled twice."""
+    return sealed(np.frombuffer(block, np.uint8))
 
 
 def split(block: Array, separator: str, breaks_in_quotes: bool) -> Fields:
@@ -122,7 +129,10 @@ def column_spans(spans: Array, firsts: Array, column: int) -> Array:
 @kernel
 def melted_spans(spans: Array, firsts: Array, rows: Array, columns: Array, keep_blank: Array) -> tuple[Array, ...]:
     """The cells of some rows and columns, row by row: each one's row, its place in `columns`, and its span."""
-    room = min(len(rows) * len(columns), len(spans) + len(rows) * keep_blank.sum()) + 1
+    kept = 0
+    for keeps in keep_blank:
+        kept += keeps
+    room = min(len(rows) * len(columns), len(spans) + len(rows) * kept) + 1
     row_of, place_of, own = np.empty(room, np.intp), np.empty(room, np.int32), np.empty((room, 2), np.int32)
     count = np.uint64(0)
     for row in rows:

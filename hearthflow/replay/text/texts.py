@@ -7,6 +7,7 @@ import numpy as np
 
 from hearthflow.arrays import Array
 from hearthflow.engine.messages import meaning
+from hearthflow.replay.text.split import Block, as_array
 from hearthflow.replay.text.stamps import Stamps, read_stamps
 from hearthflow.replay.text.words import dictionary, plain_numbers
 
@@ -25,7 +26,7 @@ class Said(NamedTuple):
 
 
 class Texts(NamedTuple):
-    text: bytes
+    text: Block
     spans: Array
     doubles_quotes: bool = False
 
@@ -42,7 +43,7 @@ class Texts(NamedTuple):
 
     @property
     def block(self) -> Array:
-        return np.frombuffer(self.text, np.uint8)
+        return as_array(self.text)
 
     @property
     def filled(self) -> Array:

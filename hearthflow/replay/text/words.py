@@ -58,7 +58,9 @@ def _short_numbers(block: Array, spans: Array, mark: int) -> tuple[Array, Array,
 @kernel
 def dictionary(block: Array, spans: Array, wanted: Array) -> tuple[Array, Array]:
     """A code for each wanted row's field, and the first row of each code. Other rows get the code -1."""
-    size, most = 64, np.count_nonzero(wanted)
+    size, most = 64, 0
+    for row in range(len(wanted)):  # np.count_nonzero would make numba import SciPy.
+        most += wanted[row]
     while size < 2 * most:
         size *= 2
     table = np.full(size, -1, np.int32)
@@ -99,15 +101,6 @@ def distinct(keys: Array, wanted: Array) -> tuple[Array, Array]:
             for code in range(known):
                 table[_slot_of(keys[firsts[code]], table, keys, firsts)] = code
     return codes, firsts[:known]
-
-
-@kernel
-def looked_up(table: Array, codes: Array) -> Array:
-    """As `table.take(codes)`, which would first widen the codes."""
-    found = np.empty(len(codes), table.dtype)
-    for row in range(len(codes)):
-        found[row] = table[codes[row]]
-    return found
 
 
 @inlined
