@@ -141,6 +141,11 @@ def mqtt_events(frame):
     return frame.set_index(["time", "topic"]).astype(float).stack().reset_index()
 
 
+def write_workbook(frame, path):
+    with path.open("wb") as file:
+        frame.to_excel(file, index=False, engine="openpyxl")
+
+
 def _table_cases(shape, make, to_events, events):
     def csv(path, **options):
         return with_times(pd.read_csv(path, **options))
@@ -165,11 +170,12 @@ def _table_cases(shape, make, to_events, events):
         "Parquet": (1, lambda frame, path: frame.to_parquet(path), pd.read_parquet, pl.read_parquet),
         "xlsx": (
             20,
-            lambda frame, path: frame.to_excel(path.open("wb"), index=False, engine="openpyxl"),
+            lambda frame, path: write_workbook(frame, path),
             lambda path: pd.read_excel(path, engine="calamine"),
             None,
         ),
     }
+    ways["xlsx, pandas' default engine"] = (*ways["xlsx"][:2], pd.read_excel, None)
     for way, (smaller, write, read, in_polars) in ways.items():
         yield Case(
             f"{shape} {way}", events // smaller, lambda n, path, w=write: w(make(n), path), read, to_events, in_polars

@@ -1,7 +1,6 @@
 """Opens a file by its content: unpacks it, and hands it to its format."""
 
 import bz2
-import gzip
 import io
 import lzma
 import shutil
@@ -15,6 +14,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from zlib_ng import gzip_ng, zlib_ng
+
 from hearthflow.errors import LogError
 from hearthflow.replay.files import is_hidden, rooms_of
 from hearthflow.replay.formats.text import open_text
@@ -24,12 +25,13 @@ from hearthflow.replay.text.blocks import read_blocks
 
 MAX_NESTING = 4
 _WORKBOOK_PARTS = ("xl/workbook.xml", "xl/workbook.bin", "content.xml")
-_DAMAGE = (
+_DAMAGE: tuple[type[Exception], ...] = (
     OSError,
     EOFError,
     UnicodeError,
     NotImplementedError,
     zlib.error,
+    zlib_ng.error,  # type: ignore[assignment]
     lzma.LZMAError,
     zipfile.BadZipFile,
     tarfile.TarError,
@@ -44,7 +46,7 @@ def _unzstd(stream: IO[bytes]) -> Any:
 
 
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    b"\x1f\x8b": gzip.open,
+    b"\x1f\x8b": gzip_ng.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
     b"\x28\xb5\x2f\xfd": _unzstd,

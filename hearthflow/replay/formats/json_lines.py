@@ -58,5 +58,7 @@ def _with_new_keys(keys: list[str], layout: Layout, cells: Cells) -> Layout:
     assert isinstance(layout, Wide)
     assert isinstance(cells, Records)
     known = set(keys)
+    if all(map(known.issuperset, cells.records)) and len(keys) == len(layout.headings):
+        return layout
     keys += [key for key in _keys(cells) if key not in known]
     return replace(layout, headings=tuple(keys))

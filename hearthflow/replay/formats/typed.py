@@ -20,7 +20,7 @@ from hearthflow.replay.tables.source import table_source
 if TYPE_CHECKING:
     import pandas as pd
 
-_CELLS_PER_BLOCK = 1 << 18
+_CELLS_PER_BLOCK = 1 << 19
 _SAMPLE_ROWS = 32
 _LEVEL = re.compile(r"'([^']*)'")
 
