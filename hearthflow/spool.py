@@ -17,11 +17,18 @@ class _Stored(NamedTuple):
     dtype: np.dtype
 
 
+class _Constant(NamedTuple):
+    """Plain Python objects: a small array for each block would fragment the heap."""
+
+    value: float
+    dtype: np.dtype
+
+
 class Spool:
     """Numbered blocks of equally long columns. Write all of them first, then read in any order."""
 
     def __init__(self) -> None:
-        self._blocks: list[list[Array | _Stored]] = []
+        self._blocks: list[list[Array | _Stored | _Constant]] = []
         self.rows: list[int] = []
         self._bytes = 0
         self._file: IO[bytes] | None = None
@@ -42,14 +49,11 @@ class Spool:
 
     def read(self, block: int, start: int = 0, stop: int | None = None) -> list[Array]:
         stop = self.rows[block] if stop is None else stop
-        return [
-            self._load(column, start, stop) if isinstance(column, _Stored) else np.ascontiguousarray(column[start:stop])
-            for column in self._blocks[block]
-        ]
+        return [self._load(column, start, stop) for column in self._blocks[block]]
 
-    def _store(self, column: Array) -> Array | _Stored:
-        if column.strides == (0,):
-            return column
+    def _store(self, column: Array) -> Array | _Stored | _Constant:
+        if column.strides == (0,) and len(column):
+            return _Constant(column.item(0), column.dtype)
         self._bytes += column.nbytes
         # Copied, as a view would keep a larger array alive.
         return column.copy() if self._bytes <= MEMORY_BUDGET else self._spill(column)
@@ -67,7 +71,11 @@ class Spool:
             ) from error
         return stored
 
-    def _load(self, column: _Stored, start: int, stop: int) -> Array:
+    def _load(self, column: Array | _Stored | _Constant, start: int, stop: int) -> Array:
+        if isinstance(column, _Constant):
+            return np.full(stop - start, column.value, column.dtype)
+        if not isinstance(column, _Stored):
+            return column[start:stop]
         assert self._file is not None
         values = np.empty(stop - start, column.dtype)
         self._file.seek(column.offset + start * column.dtype.itemsize)

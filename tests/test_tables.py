@@ -304,6 +304,19 @@ def test_json_keys_may_be_nested_and_appear_late(write):
     ]
 
 
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("shape", ['"sensor": {0}, "value": {1}', '"co2": {1}, "lux": {0}, "occupied": null'])
+def test_json_is_read_alike_whether_or_not_its_blocks_are_uniform(write, monkeypatch, shape):
+    cells = [*range(60), '"on"', *range(60), 21.5, "null", *range(60), "true", "oops", *range(60)]
+    lines = ('{{"time": "2024-01-01T10:00+01:00", ' + shape + "}}\n").format
+    log = write("".join(lines(number % 3, cell) for number, cell in enumerate(cells)))
+    by_line = read(log)
+    monkeypatch.setattr("hearthflow.replay.formats.json_lines._WORTH_ARROW", 1)
+    by_block = read(log)
+    assert (rows(by_block), by_block.summary.rejected_lines) == (rows(by_line), by_line.summary.rejected_lines)
+    assert by_block.summary.rejected == 1
+
+
 def test_each_sheet_is_a_room_and_others_are_skipped(tmp_path):
     with pd.ExcelWriter(tmp_path / "flat.xlsx") as book:
         pd.DataFrame({"About": ["Made by a logger"]}).to_excel(book, sheet_name="Notes", index=False)

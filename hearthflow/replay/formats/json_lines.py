@@ -19,7 +19,10 @@ from hearthflow.replay.tables.records import Records
 from hearthflow.replay.tables.sample import Sample
 from hearthflow.replay.tables.wide import Wide
 from hearthflow.replay.text.objects import as_text
+from hearthflow.replay.text.split import Block
 
+_WORTH_ARROW = 1 << 20  # Less is parsed before Arrow would be imported.
+_MOST_ARROW_KEYS = 64  # It gives every line a cell for every key.
 _OBJECT = re.compile(r'\s*\{\s*"')
 _ONE_DOCUMENT = re.compile(rb'\s*(\[\s*[\[{]|\{\s*[\r\n]\s*")')
 # A long table's lines need not all have these, so the first ones may lack them.
@@ -41,9 +44,18 @@ def recognise(name: str, head: Head, room: str, options: ReadOptions) -> TextFor
         keys += [key for key in _OPTIONAL_KEYS if key not in keys]
     sample = Sample(keys, [[as_text(record.get(key)) for record in first.records] for key in keys])
     layout = recognise_table(name, sample, room, options)
+
+    def cut(block: Block) -> Cells:
+        if len(block) >= _WORTH_ARROW and len(keys) <= _MOST_ARROW_KEYS and not isinstance(layout, Captured):
+            from hearthflow.replay.formats.uniform_json import uniform_cells
+
+            if cells := uniform_cells(block, keys, first.records, layout.value_columns):
+                return cells
+        return Records(block, keys, flatten)
+
     return TextFormat(
         layout,
-        partial(Records, keys=keys, flatten=flatten),
+        cut,
         regroup=keeping_attributes_with_states if isinstance(layout, Captured) else iter,
         fit=partial(_with_new_keys, keys) if isinstance(layout, Wide) and not options.value_column else None,
     )
@@ -56,9 +68,7 @@ def _keys(cells: Records) -> list[str]:
 def _with_new_keys(keys: list[str], layout: Layout, cells: Cells) -> Layout:
     """A sensor may appear on any line."""
     assert isinstance(layout, Wide)
-    assert isinstance(cells, Records)
-    known = set(keys)
-    if all(map(known.issuperset, cells.records)) and len(keys) == len(layout.headings):
-        return layout
-    keys += [key for key in _keys(cells) if key not in known]
-    return replace(layout, headings=tuple(keys))
+    if isinstance(cells, Records):
+        known = set(keys)
+        keys += [key for key in _keys(cells) if key not in known]
+    return replace(layout, headings=tuple(keys)) if len(keys) > len(layout.headings) else layout
