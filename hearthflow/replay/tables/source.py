@@ -16,6 +16,7 @@ from hearthflow.replay.tables.layout import Layout
 
 Block = TypeVar("Block")
 _THREADS = min(4, os.cpu_count() or 1)
+_AHEAD = _THREADS + 4  # With fewer, a thread often waits for the next block to be read.
 
 
 def table_source(
@@ -50,7 +51,7 @@ def table_source(
 def _in_parallel(parse: Callable[[Block], Parsed], blocks: Iterator[Block]) -> Iterator[Parsed]:
     """Parse a few blocks ahead on other threads, and yield them in order."""
     with ThreadPoolExecutor(_THREADS) as pool:
-        ahead: deque[Future[Parsed]] = deque(pool.submit(parse, block) for block in islice(blocks, _THREADS))
+        ahead: deque[Future[Parsed]] = deque(pool.submit(parse, block) for block in islice(blocks, _AHEAD))
         for block in blocks:
             ahead.append(pool.submit(parse, block))
             yield ahead.popleft().result()
