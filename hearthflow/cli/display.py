@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
+    from rich.console import Console
+
     from hearthflow.evaluation.lights import LightScore
     from hearthflow.replay.replay import Progress
     from hearthflow.replay.summary import Summary
@@ -48,16 +50,25 @@ def show_problems(summary: "Summary") -> None:
         click.echo(printable(line), err=True)
 
 
-def show_summary(summary: "Summary", to_stderr: bool) -> None:
-    from rich import box
+def plain_console(to_stderr: bool = False) -> "Console":
+    """A console on which users' text is never markup."""
     from rich.console import Console
-    from rich.table import Column, Table
-
-    from hearthflow.evaluation.lights import ALARM_CHANCE, MIN_TURN_ONS
 
     console = Console(stderr=to_stderr, markup=False, emoji=False, highlight=False)
     if not console.is_terminal:  # Keep a light on one line for grep.
         console.width = 1000
+    return console
+
+
+def show_summary(summary: "Summary", to_stderr: bool) -> None:
+    from rich import box
+    from rich.table import Column, Table
+
+    from hearthflow.evaluation.lights import BY_SUGGESTIONS
+    from hearthflow.evaluation.metrics import EVEN_CHANCE
+    from hearthflow.evaluation.rules import MIN_TURN_ONS
+
+    console = plain_console(to_stderr)
     duplicates = f", {summary.duplicates:,} already in another file" if summary.duplicates else ""
     console.print(
         f"{summary.events_in:,} events in, {summary.events_out:,} out, {summary.rejected:,} rejected{duplicates}, "
@@ -80,7 +91,8 @@ def show_summary(summary: "Summary", to_stderr: bool) -> None:
         console.print(f"Mean AP {summary.mean_ap:.3f}. Guessing scores the base rate, and perfect predictions 1.")
     if scored:
         console.print("Scored after each light's median turn-on, each chance before its label was learned.")
-        console.print(f"An alarm is a chance of {ALARM_CHANCE:.0%} or more of a turn-on within two minutes.")
+        alarm = "suggestion" if summary.alarms_from == BY_SUGGESTIONS else f"chance of {EVEN_CHANCE:.0%} or more"
+        console.print(f"An alarm is a {alarm} of a turn-on within two minutes.")
     if any(score.ap is not None and score.turn_ons < MIN_TURN_ONS for score in summary.lights.values()):
         console.print(f"An AP in brackets rests on fewer than {MIN_TURN_ONS} turn-ons, and is not in the mean.")
 

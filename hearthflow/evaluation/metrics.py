@@ -1,8 +1,16 @@
-"""Metrics over more predictions than fit in memory."""
+"""Metrics over more predictions than fit in memory. They know nothing of what is predicted."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hearthflow.arrays import Array
+from hearthflow.compiled import kernel
+
+EVEN_CHANCE = 0.5
 
 # Chances are counted in bins about a two-thousandth of their size wide, down to 2**-30.
 _DROPPED_BITS = 12
@@ -10,11 +18,47 @@ _LOWEST, _HIGHEST = (np.array([2**-30, 1], np.float32).view(np.int32) >> _DROPPE
 CHANCE_BINS = _HIGHEST - _LOWEST + 1
 
 
-def chance_bins(chances: Array) -> Array:
+class Cases(NamedTuple):
+    """A block of predictions in time order, and whether each came true."""
+
+    time: Array
+    chance: Array
+    label: Array
+
+    def take(self, rows: Array) -> "Cases":
+        return Cases(*(column[rows] for column in self))
+
+
+def chance_bins(chances: ArrayLike) -> Array:
     """The leading bits of a positive float rank it as the float does."""
-    bits = chances.astype(np.float32).view(np.int32) >> _DROPPED_BITS
+    bits = np.asarray(chances, np.float32).view(np.int32) >> _DROPPED_BITS
     bins: Array = bits.clip(_LOWEST, _HIGHEST) - _LOWEST
     return bins
+
+
+def counted(blocks: Iterable[Cases], counts: Array | None = None) -> Array:
+    """The cases as `counts[bin, label]`, added to any that are given."""
+    counts = np.zeros((CHANCE_BINS, 2), np.int64) if counts is None else counts
+    for cases in blocks:
+        _count(chance_bins(cases.chance), cases.label, counts)
+    return counts
+
+
+def ratio(above: ArrayLike, below: ArrayLike) -> Array:
+    """NaN where there is nothing to divide by."""
+    return np.divide(above, np.where(np.equal(below, 0), np.nan, below))
+
+
+def defined(figure: ArrayLike) -> float | None:
+    number = float(np.asarray(figure))
+    return number if math.isfinite(number) else None
+
+
+def average_precisions(counts: Array) -> Array:
+    """AP from `counts[..., bin, label]`, or NaN if no label is positive."""
+    positives = counts[..., ::-1, 1]
+    precision = positives.cumsum(-1) / np.maximum((counts[..., ::-1, 0] + positives).cumsum(-1), 1)
+    return ratio((precision * positives).sum(-1), positives.sum(-1))
 
 
 def average_precision(counts: Array) -> float | None:
@@ -23,8 +67,45 @@ def average_precision(counts: Array) -> float | None:
     >>> average_precision(np.array([[2, 0], [1, 1], [0, 1]]))
     0.8333333333333333
     """
-    positives = counts[::-1, 1]
-    if not positives.any():
+    return defined(average_precisions(counts))
+
+
+def decision_figures(hits: Array, flagged: Array, positives: Array) -> dict[str, Array]:
+    """From the numbers of true positives, of positive predictions and of positive labels."""
+    return {
+        "precision": ratio(hits, flagged),
+        "recall": ratio(hits, positives),
+        "f1": ratio(2 * hits, flagged + positives),
+    }
+
+
+def best_threshold(counts: Array) -> float | None:
+    """The chance from which predicting "yes" has the best F1, or None if no chance above 0 ever came true."""
+    from_top = counts[:0:-1].cumsum(axis=0)
+    if not from_top[-1, 1]:
         return None
-    precision = positives.cumsum() / np.maximum(counts[::-1].sum(axis=1).cumsum(), 1)
-    return float(precision @ positives / positives.sum())
+    best = int(decision_figures(from_top[:, 1], from_top.sum(axis=1), counts[:, 1].sum())["f1"].argmax())
+    return float(np.int32((_HIGHEST - best) << _DROPPED_BITS).view(np.float32))
+
+
+class Errors:
+    """The mean absolute error and R² of estimates that come in blocks."""
+
+    def __init__(self) -> None:
+        self._sums = np.zeros(5)
+
+    def add(self, truth: Array, estimate: Array) -> None:
+        error = estimate - truth
+        self._sums += np.array([len(truth), truth.sum(), truth @ truth, abs(error).sum(), error @ error])
+
+    def figures(self) -> dict[str, float | None]:
+        count, total, squares, absolute_error, squared_error = self._sums
+        spread = squares - ratio(total**2, count)
+        r2 = 1 - squared_error / spread if spread > 1e-12 * squares else math.nan  # All alike, but for rounding.
+        return {"cases": int(count), "mae": defined(ratio(absolute_error, count)), "r2": defined(r2)}
+
+
+@kernel
+def _count(bins: Array, label: Array, counts: Array) -> None:
+    for row in range(len(bins)):
+        counts[bins[row], int(label[row])] += 1

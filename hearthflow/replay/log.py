@@ -45,7 +45,7 @@ class Log:
         self.rejects = Rejects()
         self.notes: list[str] = []
         self.formats: dict[str, str] = {}
-        self._home, self._options, self._advance = home, options, advance
+        self.home, self._options, self._advance = home, options, advance
         self._senders = Senders()
         self.merger = Merger(spool, self._senders.as_sensors)
         self._times: list[tuple[str, LocalTimes]] = []
@@ -63,7 +63,7 @@ class Log:
 
     @property
     def sensors(self) -> set[str]:
-        return {self._home.sensors.names[own.sensor] for own in self._senders.descriptions}
+        return {self.home.sensors.names[own.sensor] for own in self._senders.descriptions}
 
     @property
     def annotations(self) -> list[int]:
@@ -71,8 +71,11 @@ class Log:
         return [own.sensor for own in self._senders.descriptions if own.type == ANNOTATION]
 
     def __iter__(self) -> Iterator[Piece]:
-        """The events in time order. What a line says of its sensor reaches the home when the clock reaches it."""
-        sensors, waiting, known = self._home.sensors, deque[Description](), set()
+        return self.pieces(self.home)
+
+    def pieces(self, home: Home) -> Iterator[Piece]:
+        """The events in time order. What a line says of its sensor reaches `home` when the clock reaches it."""
+        sensors, waiting, known = home.sensors, deque[Description](), set()
         for own in self._senders.descriptions:
             # Nothing has come from a sensor before its first description, so that one need not wait.
             waiting.append(own) if own.sensor in known else own.apply(sensors)
@@ -105,7 +108,7 @@ class Log:
     def _read(self, source: Source, show_progress: Callable[[], None]) -> None:
         self.notes += source.notes
         self.formats[source.name] = source.format
-        reader = Reader(source, self._home, self._senders, self.rejects)
+        reader = Reader(source, self.home, self._senders, self.rejects)
         for rows in reader:
             self.merger.add(rows, len(self._times))
             show_progress()
@@ -117,10 +120,10 @@ class Log:
         self._options.refuse_unmatched_columns()
         if self.rejects.count and not self.merger.rows:
             raise LogError(f"No line could be read. The first of {self.rejects.count:,}: {self.rejects.first[0]}")
-        self._senders.resolve(self._home.sensors, self._options.label)
+        self._senders.resolve(self.home.sensors, self._options.label)
         self._options.refuse_unmatched_labels(sorted(self.sensors))
         self.notes += dict.fromkeys(self._senders.notes)
-        _set_local_clock(self._home, self._times)
+        _set_local_clock(self.home, self._times)
 
 
 def _set_local_clock(home: Home, times: list[tuple[str, LocalTimes]]) -> None:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
 from os import PathLike
@@ -18,6 +18,7 @@ from hearthflow.engine.operator import Operator
 from hearthflow.engine.pipeline import Part
 from hearthflow.engine.times import BEFORE_ALL, NEVER
 from hearthflow.errors import HearthflowError, SettingError
+from hearthflow.evaluation.findings import gather_findings
 from hearthflow.pipelines import Loader
 from hearthflow.replay.files import find_files
 from hearthflow.replay.home_file import apply_home_file, unused_entries
@@ -101,7 +102,13 @@ class Replay:
         self._folders = [path for log in named if (path := Path(log).expanduser()).is_dir()]
         self._tz, self._speed = tz, speed
         self._home_file = None if home is None else Path(home)
-        self._start, self._until = _moment(start), _moment(until)
+        self._start, self._until = read_moment(start), read_moment(until)
+
+    @property
+    def inputs(self) -> list[Path]:
+        """What an output must not replace or land in."""
+        paths = [*self._folders, *(file.stored for file in self._files), self._home_file]
+        return [path for path in paths if path and path.exists()]
 
     def run(
         self,
@@ -125,13 +132,12 @@ class Replay:
             if out is not None:
                 from hearthflow.replay.sinks import open_sink
 
-                inputs = [*self._folders, *(file.stored for file in self._files), self._home_file, *loader.files]
-                sink = stack.enter_context(open_sink(out, home, [path for path in inputs if path and path.exists()]))
-            log = self._read(home, stack.enter_context(Spool()), progress)
-            notes = [*log.notes, *unused_entries(described, log.sensors)]
+                sink = stack.enter_context(open_sink(out, home, [*self.inputs, *loader.files]))
+            log = self._read(home, described, stack.enter_context(Spool()), progress)
+            notes = list(log.notes)
             tally = Tally(log, home, stack.enter_context(Spool()), notes, began)
             try:
-                for step in self._steps(log, engine):
+                for step in self.steps(log, engine):
                     tally.count(step)
                     outputs = step.outputs if step.outputs.vector is None else step.outputs.replace(vector=None)
                     if kept is not None and len(outputs):
@@ -144,25 +150,35 @@ class Replay:
             except KeyboardInterrupt:
                 raise Interrupted(tally.summary(interrupted=True)) from None
             notes += engine.notes()
-            summary = tally.summary(interrupted=False)
+            summary = tally.summary(interrupted=False, findings=gather_findings(engine.operators, home))
         return Result(summary, home, engine.operators, kept)
 
-    def _read(self, home: Home, spool: Spool, progress: Progress) -> Log:
-        total = sum(file.size for file in self._files)
-        return Log(
-            [*self._files, *self._frames], home, self._options, spool, lambda done: progress("reading", done, total)
-        )
+    @contextmanager
+    def parsed(self, progress: Progress) -> Iterator[Log]:
+        """The log, read once. `steps` runs it through any number of engines, each on its own copy of `log.home`."""
+        home = Home(self._tz)
+        described = apply_home_file(self._home_file, home) if self._home_file else []
+        with Spool() as spool:
+            yield self._read(home, described, spool, progress)
 
-    def _steps(self, log: Log, engine: Engine) -> Iterator[Step]:
+    def steps(self, log: Log, engine: Engine) -> Iterator[Step]:
         zone = engine.home.zone
         start = BEFORE_ALL if self._start is None or not log.merger.rows else zone.to_micros(self._start)
         until = NEVER if self._until is None or not log.merger.rows else zone.to_micros(self._until)
         if start >= until:
             raise SettingError(f"The span is empty: its start, {self._start}, is not before its end, {self._until}.")
-        pieces = within(log, start, until)
+        pieces = within(log.pieces(engine.home), start, until)
         for batch, clock, _ in paced(pieces, self._speed) if self._speed and self._speed < math.inf else pieces:
             yield from engine.steps(batch, clock)
         yield from engine.last_steps()
+
+    def _read(self, home: Home, described: list[str], spool: Spool, progress: Progress) -> Log:
+        total = sum(file.size for file in self._files)
+        log = Log(
+            [*self._files, *self._frames], home, self._options, spool, lambda done: progress("reading", done, total)
+        )
+        log.notes += unused_entries(described, log.sensors)
+        return log
 
 
 def _frame(given: object) -> "pd.DataFrame":
@@ -173,7 +189,7 @@ def _frame(given: object) -> "pd.DataFrame":
     return given.to_frame() if isinstance(given, pd.Series) else given
 
 
-def _moment(given: datetime | date | str | None) -> datetime | None:
+def read_moment(given: datetime | date | str | None) -> datetime | None:
     try:
         return None if given is None else datetime.fromisoformat(str(given).strip())
     except ValueError:

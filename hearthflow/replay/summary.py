@@ -8,6 +8,7 @@ import numpy as np
 
 from hearthflow.engine.engine import Step
 from hearthflow.engine.home import Home
+from hearthflow.evaluation.findings import Findings
 from hearthflow.evaluation.lights import LightScore, LightScorer, mean_ap
 from hearthflow.replay.log import Log
 from hearthflow.replay.rejects import Rejected
@@ -17,7 +18,7 @@ from hearthflow.spool import Spool
 @dataclass(frozen=True)
 class Summary:
     """`formats` says how each file was read. Not among `events_in` are `duplicates`, which an earlier file held, and
-    `annotations`, the labels that were made from activity annotations.
+    `annotations`, the labels that were made from activity annotations. `alarms_from` is "suggestions" or "threshold".
     """
 
     formats: dict[str, str]
@@ -31,6 +32,8 @@ class Summary:
     seconds: float
     interrupted: bool
     lights: dict[str, LightScore]
+    alarms_from: str
+    findings: Findings
     rejected_lines: list[Rejected]
     notes: list[str]
 
@@ -67,7 +70,7 @@ class Tally:
             self._first = int(step.inputs.time[0]) if self._first is None else self._first
             self._last = int(step.inputs.time[-1])
 
-    def summary(self, interrupted: bool) -> Summary:
+    def summary(self, interrupted: bool, findings: Findings | None = None) -> Summary:
         first, last = (
             None if moment is None else self._zone.to_datetime(moment).isoformat()
             for moment in (self._first, self._last)
@@ -82,6 +85,8 @@ class Tally:
             first_event=first,
             last_event=last,
             lights=self._scorer.scores(self._last or 0),
+            alarms_from=self._scorer.alarms_from(),
+            findings=findings or {},
             seconds=time.perf_counter() - self._began,
             interrupted=interrupted,
             rejected_lines=self._log.rejects.first,
