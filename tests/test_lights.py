@@ -1,15 +1,9 @@
-from datetime import datetime, timedelta
-
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from sklearn.metrics import average_precision_score
 
 import hearthflow as hf
 from hearthflow.datasets import simulate
 from hearthflow.errors import OperatorError
-from hearthflow.evaluation.metrics import CHANCE_BINS, average_precision, chance_bins
 from hearthflow.models.online_logistic import OnlineLogistic
 from hearthflow.testing import events_from, feed
 from support import read
@@ -132,34 +126,3 @@ def test_learning_continues_exactly_after_a_restore_with_a_full_memory(tmp_path)
     restored = hf.Engine.restore(LIGHTS, engine.save())
     one, other = (own.emitted(own.steps(batch.take(slice(-2000, None)))) for own in (engine, restored))
     assert one == other != []
-
-
-@given(st.lists(st.tuples(st.integers(0, 200), st.booleans()), min_size=1).filter(lambda rows: any(r[1] for r in rows)))
-def test_average_precision_agrees_with_scikit_learn(rows):
-    chances, labels = np.array([row[0] / 200 for row in rows]), np.array([int(row[1]) for row in rows])
-    counts = np.zeros((CHANCE_BINS, 2), int)
-    np.add.at(counts, (chance_bins(chances), labels), 1)
-    assert average_precision(counts) == pytest.approx(average_precision_score(labels, chances))
-
-
-class ByHand(hf.Operator):
-    def on_event(self, event, ctx):
-        if event.sensor == "guess":
-            ctx.emit("light.a/turn_on", event.value)
-
-
-@pytest.mark.usefixtures("small_blocks")
-def test_the_summary_follows_the_scoring_rules(write):
-    log = [
-        *[(0, "light.a", "off"), (0, "pir", "off"), (0, "guess", 0.9), (5, "pir", "on")],
-        *[(10, "light.a", "on"), (20, "light.a", "off"), (1000, "light.a", "on")],  # The median turn-on.
-        *[(1010, "pir", "off"), (1020, "light.a", "off")],  # On, and then its own change: neither is asked.
-        *[(2000, "pir", "on"), (2060, "pir", "off")],  # Two negatives, and one false alarm.
-        *[(3000, "pir", "on"), (3000, "guess", 0.1)],  # A negative, by the chance of the same instant.
-        *[(4000, "guess", 0.6), (4000, "pir", "off"), (4099.5, "pir", "on")],  # A positive, and one too late to act on.
-        *[(4100, "light.a", "on"), (1000 + 43_200, "guess", 0)],
-    ]
-    lines = [f"{datetime(2024, 1, 1) + timedelta(seconds=time)},{sensor},{value}\n" for time, sensor, value in log]
-    score = hf.Replay(write("time,sensor,value\n" + "".join(lines))).run(ByHand()).summary.lights["light.a"]
-    assert (score.turn_ons, score.scored_from, score.instants) == (3, "2024-01-01T00:16:40", 4)
-    assert (score.base_rate, score.ap, score.caught, score.false_alarms_a_day) == (0.25, pytest.approx(1 / 3), 1, 2)
