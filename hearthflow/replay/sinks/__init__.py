@@ -4,7 +4,7 @@ import os
 import secrets
 import stat
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
@@ -55,17 +55,15 @@ class Sink:
 
     def wait(self) -> None:
         if self._writing is not None:
-            with _writing_to(self._name):
+            with writing_to(self._name):
                 self._writing.result()
 
 
 @contextmanager
 def open_sink(out: str | os.PathLike[str], home: Home, inputs: Sequence[Path]) -> Iterator[Sink]:
     """A sink for a file, or for `-`, which is CSV on standard output. The file appears only on success."""
-    name, ending = str(out), ".csv" if out == "-" else Path(out).suffix.lower()
-    if ending not in WRITERS:
-        raise SettingError(f"Cannot tell the format of {name} from its ending. {suggest(ending, WRITERS)}")
-    with _standard_output() if out == "-" else _whole_or_not_at_all(Path(out).expanduser(), inputs) as file:
+    name, ending = str(out), ".csv" if out == "-" else ending_of(out, WRITERS)
+    with _standard_output() if out == "-" else whole_or_not_at_all(Path(out).expanduser(), inputs) as file:
         writer = WRITERS[ending](file, home)
         try:
             with ThreadPoolExecutor(1) as pool:
@@ -77,8 +75,15 @@ def open_sink(out: str | os.PathLike[str], home: Home, inputs: Sequence[Path]) -
             with suppress(OSError):  # The first error is the cause.
                 writer.close()
             raise
-        with _writing_to(name):
+        with writing_to(name):
             writer.close()
+
+
+def ending_of(out: str | os.PathLike[str], known: Collection[str]) -> str:
+    ending = Path(out).suffix.lower()
+    if ending not in known:
+        raise SettingError(f"Cannot tell the format of {out} from its ending. {suggest(ending, known)}")
+    return ending
 
 
 @contextmanager
@@ -89,7 +94,7 @@ def _standard_output() -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def _whole_or_not_at_all(path: Path, inputs: Sequence[Path]) -> Iterator[IO[bytes]]:
+def whole_or_not_at_all(path: Path, inputs: Sequence[Path]) -> Iterator[IO[bytes]]:
     target = path.resolve()
     if target.exists():
         if any(map(target.samefile, inputs)):
@@ -101,13 +106,13 @@ def _whole_or_not_at_all(path: Path, inputs: Sequence[Path]) -> Iterator[IO[byte
             f"{path} is in a folder of logs, where the next run would read it as one. Write it elsewhere."
         )
     partial = target.with_name(f".hearthflow-{secrets.token_hex(4)}.partial")
-    with _writing_to(str(path)):
+    with writing_to(str(path)):
         file = partial.open("xb")
     try:
         if target.exists():  # A private file stays private.
             partial.chmod(stat.S_IMODE(target.stat().st_mode))
         yield file
-        with _writing_to(str(path)):
+        with writing_to(str(path)):
             file.flush()
             os.fsync(file.fileno())
             partial.replace(target)
@@ -118,7 +123,7 @@ def _whole_or_not_at_all(path: Path, inputs: Sequence[Path]) -> Iterator[IO[byte
 
 
 @contextmanager
-def _writing_to(name: str) -> Iterator[None]:
+def writing_to(name: str) -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:

@@ -46,7 +46,7 @@ def table(batch: Batch, home: Home, as_text: bool = False) -> pa.Table:
     word = np.zeros(len(batch), np.int32)
     word[has_word], words = dictionary(message[has_word], home.messages.texts)
     columns = {
-        "time": arrow(batch.time, pa.timestamp("us", _zone_name(home.zone))),
+        "time": timestamps(batch.time, home.zone),
         "sensor": pa.DictionaryArray.from_arrays(arrow(sensor, pa.int32()), texts(names), safe=False),
         "value": arrow(batch.value, pa.float64(), ~np.isnan(batch.value)),
         "message": pa.DictionaryArray.from_arrays(arrow(word, pa.int32(), has_word), texts(words), safe=False),
@@ -54,6 +54,10 @@ def table(batch: Batch, home: Home, as_text: bool = False) -> pa.Table:
     if as_text:
         columns |= {name: columns[name].dictionary_decode() for name in ("sensor", "message")}
     return pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+def timestamps(times: Array, zone: Zone) -> pa.Array:
+    return arrow(times, pa.timestamp("us", _zone_name(zone)))
 
 
 def _zone_name(zone: Zone) -> str | None:

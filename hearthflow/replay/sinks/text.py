@@ -65,7 +65,11 @@ class JsonLinesWriter(_TextWriter):
         return f',"message":{json.dumps(word or None)}}}\n'
 
 
+def defused(text: str) -> str:
+    """The text, marked as such where a spreadsheet would run it as a formula."""
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
 def _cell(text: str) -> str:
-    if text.lstrip().startswith(("=", "+", "-", "@")):  # A spreadsheet would run it as a formula.
-        text = "'" + text
+    text = defused(text)
     return '"' + text.replace('"', '""') + '"' if any(mark in text for mark in ',;\t"\r\n') else text
