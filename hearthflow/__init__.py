@@ -4,6 +4,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from hearthflow.comparison import Comparison as Comparison
+    from hearthflow.comparison import evaluate as evaluate
     from hearthflow.engine.batch import Batch as Batch
     from hearthflow.engine.batch import Origin as Origin
     from hearthflow.engine.context import Context as Context
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "Batch": "engine.batch",
     "Branch": "engine.pipeline",
+    "Comparison": "comparison",
     "Context": "engine.context",
     "Engine": "engine.engine",
     "Event": "engine.event",
@@ -35,6 +38,7 @@ _MODULES = {
     "ReorderBuffer": "engine.reorder",
     "Replay": "replay.replay",
     "Result": "replay.replay",
+    "evaluate": "comparison",
     "inspect": "inspection",
     "load_pipeline": "pipelines",
 }

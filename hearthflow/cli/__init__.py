@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from hearthflow.cli.demo import demo
+from hearthflow.cli.evaluate import evaluate
 from hearthflow.cli.inspect import inspect
 from hearthflow.cli.operators import operators
 from hearthflow.cli.replay import replay
@@ -37,7 +38,9 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, commands=[demo, inspect, operators, replay], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_Commands,
+    commands=[demo, evaluate, inspect, operators, replay],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="hearthflow")
 def main() -> None:

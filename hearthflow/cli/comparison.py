@@ -1,0 +1,155 @@
+"""What `evaluate` shows to people."""
+
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from datetime import timedelta
+from itertools import groupby
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from hearthflow.cli.display import plain_console, printable
+from hearthflow.comparison.result import MEAN, Comparison, Row
+from hearthflow.evaluation.lights import BY_SUGGESTIONS
+from hearthflow.evaluation.rules import MIN_TURN_ONS
+
+_RULES_SHOWN = 20
+_TEXT = "{}"
+
+# By key: the heading, and how a cell is printed.
+_COLUMNS = {
+    "model": ("Model", _TEXT),
+    "light": ("Light", _TEXT),
+    "month": ("Month", _TEXT),
+    "task": ("Task", _TEXT),
+    "segments": ("Segments", _TEXT),
+    "ap": ("AP", "{:.3f}"),
+    "interval": ("95%", "{0[0]:.2f}-{0[1]:.2f}"),
+    "precision": ("Prec.", "{:.2f}"),
+    "recall": ("Recall", "{:.2f}"),
+    "f1": ("F1", "{:.2f}"),
+    "calibration_error": ("Calib.\nerror", "{:.3f}"),
+    "caught": ("Caught", "{:.0%}"),
+    "lead_seconds": ("Lead", "{:.0f}s"),
+    "false_alarms_a_day": ("False\na day", "{:.1f}"),
+    "scored_turn_ons": ("Turn-ons", "{:,}"),
+    "number": ("Number", "{:,}"),
+    "mean_length": ("Mean length", "{:.2f}"),
+    "sd_length": ("SD", "{:.2f}"),
+    "share": ("Of turn-ons", "{:.0%}"),
+    "cases": ("Minutes", "{:,}"),
+    "mae": ("MAE", "{:.1f}"),
+    "r2": ("R2", "{:.2f}"),
+}
+_DECISIONS = "precision", "recall", "f1"
+_SCORES = "model", "ap", "interval", *_DECISIONS, "calibration_error", "caught", "lead_seconds", "false_alarms_a_day"
+_BY_MONTH = "month", "model", "scored_turn_ons", "ap", "f1", "caught", "false_alarms_a_day"
+_SEGMENTS = "model", "task", "segments", "number", "mean_length", "sd_length", "share"
+
+
+def show_comparison(result: Comparison, by_month: bool) -> None:
+    console, summary, models = plain_console(), result.summary, result.models
+    first = next(iter(models.values()))
+    judged = first["mean"]["lights"]
+    span = f"from {str(summary.first_event)[:16]} to {str(summary.last_event)[:16]}"
+    _say(console, f"{summary.events_in:,} events {span}, {summary.rejected:,} rejected")
+    if judged:
+        title = f"Mean over {judged} light{'s' * (judged > 1)} with at least {MIN_TURN_ONS} turn-ons"
+        _scores(console, title, models, lambda model: model["mean"])
+        for line in _verdict(result):
+            _say(console, line)
+    else:
+        _say(console, f"No light with at least {MIN_TURN_ONS} turn-ons was scored, so there is no mean.")
+    for light, own in first["lights"].items():
+        title = f"{light}: {own['turn_ons']:,} turn-ons"
+        if not own["instants"]:
+            _say(console, f"\n{title}, nothing to score")
+            continue
+        title += f", {own['scored_turn_ons']:,} scored after {own['scored_from'][:16]}"
+        title += "" if own["in_mean"] else " (not in the mean)"
+        _scores(console, title, models, lambda model, light=light: model["lights"][light])
+    _further_tables(console, result, bool(judged), by_month)
+    _rules(console, result.findings("rules"))
+    _say(console, "\n" + _legend(result))
+
+
+def _scores(console: Console, title: str, models: dict[str, Row], pick: Callable[..., Row]) -> None:
+    rows = [pick(own) | {"model": name, "interval": pick(own)["intervals"]["ap"]} for name, own in models.items()]
+    _table(console, title, _SCORES, rows)
+
+
+def _verdict(result: Comparison) -> Iterator[str]:
+    for name, model in result.models.items():
+        gap = model["ap_minus_best"]
+        if name != result.best and gap["interval"] and gap["interval"][1] >= 0:
+            low, high = gap["interval"]
+            yield f"{name} is not clearly behind {result.best}: AP {gap['difference']:+.3f}, {low:+.3f} to {high:+.3f}."
+
+
+def _further_tables(console: Console, result: Comparison, has_mean: bool, by_month: bool) -> None:
+    """Of the mean or, where there is none, of each light."""
+
+    def show(title: str, table: str, keys: Sequence[str], wanted: Callable[[Row], bool] = bool) -> None:
+        rows = [row for row in result.rows(table) if (row["light"] == MEAN) == has_mean and wanted(row)]
+        rows.sort(key=lambda row: (row["light"], row.get("month", "")))
+        _table(console, title, keys if has_mean else ["light", *keys], rows)
+
+    if by_month:
+        show("By month", "months", _BY_MONTH)
+    tolerance = _spoken(result.settings.tolerance)
+    if has_mean:
+        show(f"Runs of positive predictions, correct within {tolerance} of a turn-on", "segments", _SEGMENTS)
+    show("The next minute", "minutes", ["model", "task", "cases", "ap", *_DECISIONS], lambda row: "ap" in row)
+    show("Minutes until a turn-on", "minutes", ["model", "task", "cases", "mae", "r2"], lambda row: "mae" in row)
+
+
+def _rules(console: Console, rules: list[Row]) -> None:
+    for model, own in groupby(rules, lambda rule: rule["model"]):
+        rows = list(own)
+        title = f"Rules of {model}" + f": {_RULES_SHOWN} of {len(rows):,}; --json has all" * (len(rows) > _RULES_SHOWN)
+        keys = [key for key in dict.fromkeys(key for row in rows for key in row) if key != "model"]
+        columns = {key: (key.replace("_", " ").capitalize(), _form_of(row.get(key) for row in rows)) for key in keys}
+        _table(console, title, keys, rows[:_RULES_SHOWN], columns)
+
+
+def _form_of(cells: Iterator[object]) -> str:
+    types = {type(cell) for cell in cells if cell is not None}
+    return "{:,}" if types <= {int} else "{:.3f}" if types <= {int, float} else _TEXT
+
+
+def _legend(result: Comparison) -> str:
+    suggesting = [name for name, model in result.models.items() if model["alarms_from"] == BY_SUGGESTIONS]
+    alarm = f"a suggestion for {', '.join(suggesting)}, and otherwise " if suggesting else ""
+    return (
+        f"The label is a turn-on within {_spoken(result.settings.horizon)}. Precision, recall and F1 are at the "
+        f"threshold that had the best F1 before scoring began. Caught, Lead and False a day count alarms: {alarm}"
+        "a chance at or above that threshold. The 95% interval of AP comes from resampling whole days."
+    )
+
+
+def _spoken(duration: timedelta) -> str:
+    seconds = duration.total_seconds()
+    return f"{seconds / 60:g} min" if seconds % 60 == 0 else f"{seconds:g} s"
+
+
+def _say(console: Console, text: str) -> None:
+    width = min(console.width, 120)
+    console.print("\n".join(textwrap.fill(line, width, break_on_hyphens=False) for line in printable(text).split("\n")))
+
+
+def _table(
+    console: Console, title: str, keys: Sequence[str], rows: list[Row], columns: dict[str, tuple[str, str]] = _COLUMNS
+) -> None:
+    if not rows:
+        return
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=0)
+    for heading, form in map(columns.__getitem__, keys):
+        if form == _TEXT:
+            table.add_column(printable(heading), overflow="fold")
+        else:
+            table.add_column(printable(heading), justify="right", no_wrap=True)
+    for row in rows:
+        table.add_row(*("-" if row.get(key) is None else printable(columns[key][1].format(row[key])) for key in keys))
+    _say(console, f"\n{title}")
+    console.print(table)
