@@ -19,8 +19,10 @@ if TYPE_CHECKING:
     from hearthflow.errors import HearthflowError as HearthflowError
     from hearthflow.inspection import inspect as inspect
     from hearthflow.pipelines import load_pipeline as load_pipeline
+    from hearthflow.predictors import load_model as load_model
     from hearthflow.replay.replay import Replay as Replay
     from hearthflow.replay.replay import Result as Result
+    from hearthflow.replay.training import train as train
 
 # Loaded on first use, so that `hearthflow --help` does not wait for NumPy and numba.
 _MODULES = {
@@ -40,7 +42,9 @@ _MODULES = {
     "Result": "replay.replay",
     "evaluate": "comparison",
     "inspect": "inspection",
+    "load_model": "predictors",
     "load_pipeline": "pipelines",
+    "train": "replay.training",
 }
 
 if not TYPE_CHECKING:

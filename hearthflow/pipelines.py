@@ -22,11 +22,15 @@ def clean() -> Pipeline:
     return Pipeline(op.Normalise(), op.DropRepeats())
 
 
-def lights_online() -> Pipeline:
-    return Pipeline(op.HomeFeatures(), op.OnlineLights())
+def lights_online(**settings: Any) -> Pipeline:
+    return Pipeline(op.HomeFeatures(), op.OnlineLights(**settings))
 
 
-PIPELINES = {"clean": clean, "lights-online": lights_online, "lights": lights_online, "auto": lights_online}
+def auto() -> Pipeline:
+    return Pipeline(op.Lights())
+
+
+PIPELINES = {"clean": clean, "lights-online": lights_online, "auto": auto}
 
 
 def load_pipeline(source: str | Path) -> Part:

@@ -13,6 +13,7 @@ from hearthflow.cli.evaluate import evaluate
 from hearthflow.cli.inspect import inspect
 from hearthflow.cli.operators import operators
 from hearthflow.cli.replay import replay
+from hearthflow.cli.train import train
 from hearthflow.errors import HearthflowError, SettingError
 
 
@@ -39,7 +40,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, evaluate, inspect, operators, replay],
+    commands=[demo, evaluate, inspect, operators, replay, train],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="hearthflow")

@@ -10,7 +10,9 @@ from hearthflow.cli.replay import run_and_show
 @run_options
 @click.option("--days", default=60, show_default=True, help="How many days to simulate.")
 @click.option("--seed", default=0, show_default=True, help="Each seed is another home.")
-def demo(pipeline: str, speed: float | None, out: str | None, as_json: bool, days: int, seed: int) -> None:
+def demo(
+    pipeline: str, model: str | None, speed: float | None, out: str | None, as_json: bool, days: int, seed: int
+) -> None:
     """Replay a simulated home. Nothing is downloaded.
 
     \b
@@ -33,4 +35,4 @@ def demo(pipeline: str, speed: float | None, out: str | None, as_json: bool, day
     with TemporaryDirectory() as folder:
         log = Path(folder, "simulated.txt")
         home.write_casas(log)
-        run_and_show(Replay(log, speed=speed), pipeline, out, as_json, simulated=True)
+        run_and_show(Replay(log, speed=speed), pipeline, model, out, as_json, simulated=True)

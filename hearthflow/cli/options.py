@@ -16,6 +16,8 @@ def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Com
     return add
 
 
+MODEL_HELP = "A name such as event-lstm, or a file from train. Settings may follow: lights:precision=0.7."
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the summary as one JSON object.")
 
 run_options = _together(
@@ -25,6 +27,7 @@ run_options = _together(
         show_default=True,
         help="clean, lights, lights-online, auto, a TOML file, or file.py:name.",
     ),
+    click.option("--model", help=f"Replaces the default predictor. {MODEL_HELP}"),
     click.option("--speed", type=float, help="Run at this multiple of real time.  [default: as fast as possible]"),
     click.option("--out", metavar="FILE", help="Write the output: .csv, .jsonl, .parquet, or - for CSV on stdout."),
     json_option,

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 @click.command()
 @run_options
 @log_options
-def replay(logs: tuple[str, ...], pipeline: str, out: str | None, as_json: bool, **settings: Any) -> None:
+def replay(
+    logs: tuple[str, ...], pipeline: str, model: str | None, out: str | None, as_json: bool, **settings: Any
+) -> None:
     """Replay history, and say how well each light was predicted.
 
     A LOG is a file, a folder, or - for standard input. Several are merged by time.
@@ -26,10 +28,12 @@ def replay(logs: tuple[str, ...], pipeline: str, out: str | None, as_json: bool,
     from hearthflow.replay.replay import Replay
 
     announce_compilation()
-    run_and_show(Replay(*logs, **settings), pipeline, out, as_json)
+    run_and_show(Replay(*logs, **settings), pipeline, model, out, as_json)
 
 
-def run_and_show(history: "Replay", pipeline: str, out: str | None, as_json: bool, **facts: object) -> None:
+def run_and_show(
+    history: "Replay", pipeline: str, model: str | None, out: str | None, as_json: bool, **facts: object
+) -> None:
     """Run with a progress bar and print the summary, also after Ctrl-C. `facts` are added to the JSON."""
     import json
     import sys
@@ -43,7 +47,7 @@ def run_and_show(history: "Replay", pipeline: str, out: str | None, as_json: boo
     try:
         # What a custom operator prints must not spoil the JSON.
         with progress_bar() as progress, redirect_stdout(sys.stderr) if as_json else nullcontext():
-            summary = history.run(pipeline, out, keep=False, progress=progress).summary
+            summary = history.run(pipeline, out, model=model, keep=False, progress=progress).summary
     except Interrupted as interruption:
         summary = interruption.summary
     show_problems(summary)

@@ -52,7 +52,7 @@ def evaluate(
     replay = Replay(*logs, **reading)
     LightTask.check(settings)
     field = entrants(models, BASELINE, settings)
-    inputs = [*replay.inputs, *(own.file for own in field if own.file)]
+    inputs = [*replay.inputs, *(file for own in field for file in own.files)]
     if export is not None and out is not None and Path(export).resolve() == Path(out).resolve():
         raise SettingError(f"The export and the result cannot both be written to {out}.")
     with ExitStack() as stack:
@@ -67,7 +67,7 @@ def evaluate(
         notes += task.settle(calendar, _split_time(split_at, calendar), earliest)
         scored = {own.name: _run(own, passes, task, notes) for own in field} | {BASE_RATE: task.score(None)}
         if examples is not None:
-            export_examples(examples, task, passes)
+            export_examples(examples, task, passes, settings.horizon)
         summary.notes.extend(note for note in notes if note not in summary.notes)
         result = Comparison(summary, settings, split_at, *_ranked(scored, task.days))
         if save is not None:

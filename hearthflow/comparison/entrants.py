@@ -9,7 +9,8 @@ from hearthflow.comparison.task import BASE_RATE, Settings
 from hearthflow.engine.engine import Engine
 from hearthflow.engine.pipeline import Part
 from hearthflow.errors import SettingError
-from hearthflow.pipelines import load_model
+from hearthflow.pipelines import Loader
+from hearthflow.predictors import load_model
 
 Model = str | PathLike[str] | Part
 Models = Model | Iterable[Model] | Mapping[str, Model]
@@ -17,12 +18,12 @@ Models = Model | Iterable[Model] | Mapping[str, Model]
 
 @dataclass(frozen=True)
 class Entrant:
-    """`trained_spans` are the event times that it has learned from already, and `file` is where it came from."""
+    """`trained_spans` are the event times that it has learned from already, and `files` are where it came from."""
 
     name: str
     pipeline: Part
     trained_spans: list[tuple[int, int]]
-    file: Path | None
+    files: list[Path]
 
 
 def entrants(models: Models, baseline: str, settings: Settings) -> list[Entrant]:
@@ -45,11 +46,8 @@ def _named(models: Models) -> dict[str, Model]:
 
 
 def _entrant(name: str, model: Model, settings: Settings) -> Entrant:
-    file = None
+    loader = Loader()
     if isinstance(model, str | PathLike):
-        spec = str(model)
-        paths = (Path(own).expanduser() for own in (spec, spec.rpartition(":")[0]))
-        model = load_model(spec, horizon=settings.horizon, seed=settings.seed)
-        file = next((path for path in paths if path.is_file()), None)
+        model = load_model(str(model), horizon=settings.horizon, seed=settings.seed, loader=loader)
     spans = (getattr(operator, "trained_span", None) for operator in Engine(model).operators)
-    return Entrant(name, model, [span for span in spans if span is not None], file)
+    return Entrant(name, model, [span for span in spans if span is not None], loader.files)

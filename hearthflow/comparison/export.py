@@ -1,6 +1,8 @@
 """Writes the features at each light's instants, with their labels."""
 
+from collections import deque
 from collections.abc import Iterator
+from datetime import timedelta
 
 import numpy as np
 
@@ -9,25 +11,20 @@ from hearthflow.arrays import Array, padded
 from hearthflow.comparison.lights import LightTask
 from hearthflow.comparison.passes import Passes
 from hearthflow.engine.batch import PIECE_CELLS
-from hearthflow.engine.operator import Operator
 from hearthflow.engine.times import BEFORE_ALL, NEVER
 from hearthflow.replay.sinks.tables import TableFile
 
 _CELLS_PER_WRITE = 8 * PIECE_CELLS
 
 
-def example_source() -> Operator:
-    """The operator whose vectors are exported. They are numbered unless it has `column_names(home)`."""
-    return op.HomeFeatures()
-
-
-def export_examples(file: TableFile, task: LightTask, passes: Passes) -> None:
+def export_examples(file: TableFile, task: LightTask, passes: Passes, horizon: timedelta) -> None:
     """It takes two passes, since the columns are known only when the last sensor has appeared."""
-    features, zone = _column_names(passes), passes.log.home.zone
+    source = op.LightExamples(horizon=horizon)
+    features, zone = _column_names(passes, source), passes.log.home.zone
     names, splits = file.texts(list(task.lights)), np.array(list(task.splits.values()))
     cursors = [_Cursor(light.asked()) for light in task.lights.values()]
     at_once = max(1, _CELLS_PER_WRITE // max(1, len(features)))
-    for row_times, rows, until in _feature_rows(passes, len(features)):
+    for row_times, rows, until in _feature_rows(passes, source, len(features)):
         taken = [cursor.before(until) for cursor in cursors]
         light = np.arange(len(taken)).repeat([len(time) for time, _ in taken])
         time, label = map(np.concatenate, zip(*taken, strict=True))
@@ -40,20 +37,18 @@ def export_examples(file: TableFile, task: LightTask, passes: Passes) -> None:
             file.write(["time", "light", "label", "scored", *features], [*facts, *vectors])
 
 
-def _column_names(passes: Passes) -> list[str]:
-    engine = passes.engine(example_source())
-    widths = (step.outputs.width for step in passes.steps(engine))
-    widest = max((int(width.max(initial=0)) for width in widths if width is not None), default=0)
-    names_of = getattr(engine.operators[0], "column_names", None)
-    names: list[str] = [] if names_of is None else names_of(engine.home)
-    return [*names, *(f"feature_{number}" for number in range(len(names), widest))]
+def _column_names(passes: Passes, source: op.LightExamples) -> list[str]:
+    engine = passes.engine(source)
+    deque(passes.steps(engine), maxlen=0)
+    assert isinstance(engine.operators[0], op.LightExamples)
+    return engine.operators[0].column_names()
 
 
-def _feature_rows(passes: Passes, width: int) -> Iterator[tuple[Array, Array, int]]:
+def _feature_rows(passes: Passes, source: op.LightExamples, width: int) -> Iterator[tuple[Array, Array, int]]:
     """Times and rows, and the time before which no instant needs a later row. The first row is from before."""
     times, rows = [np.array([BEFORE_ALL])], [np.zeros((1, width), np.float32)]
     cells = 0
-    for _, outputs, _ in passes.steps(passes.engine(example_source())):
+    for _, outputs, _ in passes.steps(passes.engine(source)):
         if outputs.vector is None or outputs.width is None:
             continue
         has_row = outputs.width > 0

@@ -4,13 +4,14 @@ import copy
 import dataclasses
 import inspect
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from hearthflow.engine.batch import BATCH_ROWS, Batch
 from hearthflow.engine.context import Context
 from hearthflow.engine.event import Event
 from hearthflow.engine.parameters import hints_of, is_class_variable, model_of, validated
 
+Some = TypeVar("Some", bound="Operator")
 _RETURNS_NOTHING = "{} must not return or yield; it emits with ctx.emit or ctx.forward"
 
 
@@ -112,7 +113,7 @@ def set_attributes(operator: Operator, attributes: dict[str, Any]) -> None:
         object.__setattr__(operator, name, value)  # Also in slots and frozen dataclasses.
 
 
-def started(operator: Operator) -> Operator:
+def started(operator: Some) -> Some:
     """A copy that is ready to run."""
     own = copy.deepcopy(operator)
     if dataclasses.is_dataclass(own):  # Its generated __init__ has checked nothing.

@@ -13,8 +13,14 @@ from hearthflow.errors import LogError
 MAX_SENSORS = 100_000
 
 # The bits of `Sensors.roles`: what kernels need to know of a kind.
-IS_TWO_STATE, IS_ACTIVITY, IS_LIGHT, IS_ILLUMINANCE = 1, 2, 4, 8
-_ROLES = {IS_TWO_STATE: TWO_STATE, IS_ACTIVITY: ACTIVITY, IS_LIGHT: ("light",), IS_ILLUMINANCE: ("illuminance",)}
+IS_TWO_STATE, IS_ACTIVITY, IS_LIGHT, IS_ILLUMINANCE, IS_AMBIENT = 1, 2, 4, 8, 16
+_ROLES = {
+    IS_TWO_STATE: TWO_STATE,
+    IS_ACTIVITY: ACTIVITY,
+    IS_LIGHT: ("light",),
+    IS_ILLUMINANCE: ("illuminance",),
+    IS_AMBIENT: set(MEASURES) - {"illuminance", "battery"},
+}
 _ROLES_OF_KIND = {kind: sum(role for role, kinds in _ROLES.items() if kind in kinds) for kind in KINDS}
 _SORTS = [Sent(bits) for bits in range(2 * max(Sent))]
 _ZERO_ONE, _HUNDRED, _NUMBER = int(Sent.ZERO_ONE), int(Sent.HUNDRED), int(Sent.NUMBER)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import numpy as np
 
@@ -141,7 +141,7 @@ def build(part: Part, home: Home, stateful: list[OperatorStage | Fork]) -> Stage
 def _as_setting(value: object) -> object:
     if isinstance(value, set | frozenset):
         return sorted(map(repr, value))
-    return str(value) if isinstance(value, timedelta | np.generic) else type(value).__name__
+    return str(value) if isinstance(value, datetime | timedelta | np.generic) else type(value).__name__
 
 
 @kernel

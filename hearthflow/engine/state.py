@@ -9,7 +9,7 @@ import json
 import pickle
 import zipfile
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, ClassVar
 
 import numpy as np
@@ -119,6 +119,8 @@ def _encode(value: Any, arrays: list[Array], seen: set[int]) -> Any:
         return value
     if kind is timedelta:
         return {"micros": micros(value)}
+    if kind is datetime:
+        return {"datetime": value.isoformat()}
     if kind is tuple:
         return {"tuple": [_encode(item, arrays, seen) for item in value]}
     if id(value) in seen:  # Two names for one object must stay one object, which only pickle ensures.
@@ -141,6 +143,8 @@ def _decode(node: Any, arrays: Mapping[str, Array]) -> Any:
             return [_decode(item, arrays) for item in node]
         case {"micros": count}:
             return count * MICROSECOND
+        case {"datetime": text}:
+            return datetime.fromisoformat(text)
         case {"tuple": items}:
             return tuple(_decode(items, arrays))
         case {"dict": items}:

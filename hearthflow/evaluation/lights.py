@@ -78,7 +78,7 @@ class LightScorer:
 
 def alarms_from(predictions: Predictions, lights: Iterable[str]) -> str:
     """A model that suggests anything is held to its suggestions, also for the lights that it keeps quiet about."""
-    return BY_SUGGESTIONS if any(predictions.has(light + SUGGEST) for light in lights) else BY_THRESHOLD
+    return BY_SUGGESTIONS if any(predictions.may_have(light + SUGGEST) for light in lights) else BY_THRESHOLD
 
 
 def alarming(

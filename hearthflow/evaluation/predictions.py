@@ -62,6 +62,10 @@ class Predictions:
     def has(self, name: str) -> bool:
         return self._sensors.find(name, -1) in self._series
 
+    def may_have(self, name: str) -> bool:
+        """Whether the pipeline has named this result, even if it had no cause to emit it."""
+        return self._sensors.find(name, -1) >= 0
+
     def times(self, name: str, after: int) -> Iterator[Array]:
         return (time[time > after] for time, _ in self._series.read(self._sensors.find(name, -1), after))
 

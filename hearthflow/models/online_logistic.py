@@ -36,6 +36,7 @@ class OnlineLogistic(NamedTuple):
     examples: Array  # The memory: rows without a positive label at even places, and with one at odd places.
     labels: Array
     seen: Array  # Examples of the two sorts so far.
+    lessons: Array  # Also counts those of an earlier run, whose memory is gone.
     random: Array
     # Of the example in hand:
     centred: Array
@@ -53,6 +54,7 @@ def untrained() -> OnlineLogistic:
         examples=np.zeros((0, 0), np.uint8),
         labels=np.zeros((0, 0), np.int8),
         seen=np.zeros(2, np.int64),
+        lessons=np.zeros(1, np.int64),
         random=np.ones(1, np.uint64),
         centred=np.zeros(0, np.float32),
         asked=np.zeros(1, np.uint32),
@@ -119,11 +121,11 @@ def learn(model: OnlineLogistic, example: Array, labels: Array) -> None:
     """Learn from an example with a label for each target: 0, 1 or NO_LABEL."""
     _remember(model, example, labels)
     predict(model, example, labels)
-    seen = model.seen[0] + model.seen[1]
-    _step(model, labels, 1.0 if seen > 1 else 0.0)  # The first example only sets the mean.
-    _add_to(model.mean, np.float32(1), np.float32(1 / min(seen, _MEAN_SPAN)), model.centred)
+    model.lessons[0] += 1
+    _step(model, labels, 1.0 if model.lessons[0] > 1 else 0.0)  # The first example only sets the mean.
+    _add_to(model.mean, np.float32(1), np.float32(1 / min(model.lessons[0], _MEAN_SPAN)), model.centred)
 
-    true_share = model.seen[1] / seen
+    true_share = model.seen[1] / (model.seen[0] + model.seen[1])
     drawn_share = max(true_share, _POSITIVE_SHARE) if true_share > 0 else 0.0
     for _ in range(_REHEARSALS):
         positive = int(_random(model) < drawn_share)

@@ -16,13 +16,18 @@ if TYPE_CHECKING:
     from hearthflow.operators.cleaning import *
     from hearthflow.operators.features import *
     from hearthflow.operators.learners import *
+    from hearthflow.operators.lights.default import Lights as Lights
+    from hearthflow.operators.lights.export import LightExamples as LightExamples
     from hearthflow.operators.lights.features import HomeFeatures as HomeFeatures
     from hearthflow.operators.lights.online import OnlineLights as OnlineLights
+    from hearthflow.operators.lights.single import *
     from hearthflow.operators.values import *
     from hearthflow.operators.windows import *
 
 _FOLDERS = ("cleaning", "windows", "values", "features", "learners")  # They are searched in this order.
-_OTHERS = {"HomeFeatures": "lights.features", "OnlineLights": "lights.online"}
+_OTHERS = {"HomeFeatures": "lights.features", "OnlineLights": "lights.online", "Lights": "lights.default"}
+_OTHERS |= {"LightExamples": "lights.export"}
+_OTHERS |= dict.fromkeys(["Apriori", "Counts", "EventLstm", "Forest"], "lights.single")
 
 
 def _classes() -> Iterator[tuple[str, str]]:

@@ -20,6 +20,7 @@ from hearthflow.engine.times import BEFORE_ALL, NEVER
 from hearthflow.errors import HearthflowError, SettingError
 from hearthflow.evaluation.findings import gather_findings
 from hearthflow.pipelines import Loader
+from hearthflow.predictors import load_model, with_model
 from hearthflow.replay.files import find_files
 from hearthflow.replay.home_file import apply_home_file, unused_entries
 from hearthflow.replay.log import Log
@@ -115,17 +116,22 @@ class Replay:
         pipeline: Part | PathName = "auto",
         out: PathName | None = None,
         *,
+        model: Part | PathName | None = None,
         keep: bool | None = None,
         progress: Progress = lambda phase, done, total: None,
     ) -> Result:
         """Run a pipeline, given as itself, by name, as a TOML file or as `file.py:name`.
 
         The output goes to the file `out` or, without one, is kept in the result; `keep` overrides that.
+        `model` replaces the default predictor.
         """
         began, home = time.perf_counter(), Home(self._tz)
         described = apply_home_file(self._home_file, home) if self._home_file else []
         loader = Loader()
-        engine = Engine(pipeline if isinstance(pipeline, Part) else loader.load(str(pipeline)), home)
+        pipeline = pipeline if isinstance(pipeline, Part) else loader.load(str(pipeline))
+        if model is not None:
+            pipeline = with_model(pipeline, model if isinstance(model, Part) else load_model(str(model), loader=loader))
+        engine = Engine(pipeline, home)
         kept: list[Batch] | None = [] if keep or (keep is None and out is None) else None
         with ExitStack() as stack:
             sink = None

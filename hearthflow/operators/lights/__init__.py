@@ -1,6 +1,14 @@
 """Predicting which light is about to be switched on."""
 
+from datetime import timedelta
+from typing import Annotated
+
+from pydantic import Field
+
+from hearthflow.engine.parameters import PositiveDuration
 from hearthflow.engine.times import MINUTE
+
+Horizon = Annotated[PositiveDuration, Field(ge=timedelta(seconds=2), le=timedelta(hours=6))]
 
 HORIZON = 2 * MINUTE
 TURN_ON = "/turn_on"

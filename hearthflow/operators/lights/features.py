@@ -11,7 +11,8 @@ from hearthflow.engine.batch import Batch
 from hearthflow.engine.changes import CHANGE, REPEAT, observe
 from hearthflow.engine.context import Context
 from hearthflow.engine.operator import Operator
-from hearthflow.engine.sensors import IS_ILLUMINANCE, IS_TWO_STATE
+from hearthflow.engine.sensors import IS_ILLUMINANCE, IS_TWO_STATE, Sensors
+from hearthflow.engine.state import Stateful
 from hearthflow.engine.times import BEFORE_ALL, DAY, FIRST_MONDAY, SECOND, WEEK
 from hearthflow.engine.zone import offset_at
 
@@ -36,7 +37,7 @@ _SELECTED = np.dtype(
 )
 
 
-class HomeFeatures(Operator):
+class HomeFeatures(Operator, Stateful):
     """Pass on the news of two-state sensors, each with a vector that describes the whole home at that moment.
 
     The vector holds the local time of day, the weekend, the gap since the last change, how busy the home is,
@@ -69,6 +70,21 @@ class HomeFeatures(Operator):
             )
             yield batch.take(rows).replace(vector=sealed(vectors))
             news = news[used:]
+
+    def slotted(self, sensors: Sensors) -> list[list[str]]:
+        """The light sensors and the two-state sensors that have columns, in the order of those."""
+        orders = (
+            slots.argsort()[len(slots) - used :] for slots, used in zip(self._slots.T, self._slots_used, strict=True)
+        )
+        return [[sensors.names[code] for code in order] for order in orders]
+
+    def expect(self, slotted: list[list[str]], sensors: Sensors) -> int:
+        """Give these sensors the columns that they had in an earlier run, and return the vector's width."""
+        for group, most in enumerate((MAX_LIGHT_SENSORS, MAX_SWITCHES)):
+            codes = [sensors.code(name) for name in slotted[group][:most]]
+            self._slots = grown(self._slots, len(sensors), _NO_SLOT)
+            self._slots[codes, group], self._slots_used[group] = range(len(codes)), len(codes)
+        return int(_SWITCHES + self._slots_used[1] * _PER_SWITCH)
 
 
 @kernel

@@ -1,6 +1,7 @@
 """The operator `online_lights`."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 
 import numpy as np
 
@@ -11,23 +12,27 @@ from hearthflow.engine.changes import CHANGE, OFF, ON, by_machine, observe
 from hearthflow.engine.context import Context
 from hearthflow.engine.operator import Operator
 from hearthflow.engine.sensors import IS_LIGHT, IS_TWO_STATE, Sensors
+from hearthflow.engine.state import Stateful
+from hearthflow.engine.times import NEVER, micros
 from hearthflow.errors import SettingError
 from hearthflow.models import online_logistic
+from hearthflow.models.model import Weights
 from hearthflow.models.online_logistic import NO_LABEL, OnlineLogistic, encode, learn, predict
-from hearthflow.operators.lights import HORIZON, TURN_ON
+from hearthflow.operators.lights import TURN_ON, Horizon
 
 # Changes past this many within the horizon are predicted, but not learned from.
 MAX_WAITING = 1024
+_LEARNED = "weights", "bias", "squared_errors", "mean", "lessons"
 
 # The delay queue, a ring: each example's time, features and labels so far, and the ring's start and length.
 Waiting = tuple[Array, Array, Array, Array]
 
 
-class OnlineLights(Operator):
+class OnlineLights(Operator, Stateful):
     """At each change of a two-state sensor, emit `LIGHT/turn_on` for every light that is off.
 
-    That is the chance of a turn-on within two minutes, from the vector that `home_features` attaches. Each
-    prediction waits those two minutes for its label, and is then learned. A turn-on by an automation or by
+    That is the chance of a turn-on within `horizon`, from the vector that `home_features` attaches. Each
+    prediction waits that long for its label, and is then learned. A turn-on by an automation or by
     hearthflow is no label.
 
     >>> from hearthflow import Pipeline
@@ -38,7 +43,10 @@ class OnlineLights(Operator):
     [('10:01:00', 'light.hall/turn_on', 0.047426)]
     """
 
+    horizon: Horizon = timedelta(minutes=2)
+
     def setup(self) -> None:
+        self._frozen = False
         self._states = np.zeros(0, np.uint8)
         self._is_target = np.zeros(0, np.bool_)
         self._targets = np.zeros((0, 2), np.int32)  # Each light's code, and that of its result.
@@ -58,17 +66,32 @@ class OnlineLights(Operator):
         assert batch.vector is not None
         assert batch.width is not None
         roles = ctx.home.sensors.roles
-        self._add_new_lights(batch, ctx.home.sensors)
+        self._is_target = grown(self._is_target, len(ctx.home.sensors))
+        self._add_lights(_new_lights(batch.sensor, roles, self._is_target).tolist(), ctx.home.sensors)
         model = self._make_room(batch.vector.shape[1], len(batch))
         at_once = max(1, 4 * BATCH_ROWS // max(1, len(self._targets)))
+        horizon = NEVER if self._frozen else micros(self.horizon)
         events = batch.time, batch.sensor, batch.value, batch.origin, batch.vector, batch.width
         for start in range(0, len(batch), at_once):
             part = tuple(column[start : start + at_once] for column in events)
-            yield Batch(*_predict(part, roles, self._states, self._targets, self._waiting, model))
+            yield Batch(*_predict(part, roles, self._states, self._targets, self._waiting, model, horizon))
 
-    def _add_new_lights(self, batch: Batch, sensors: Sensors) -> None:
+    def freeze(self) -> None:
+        self._frozen = True
+
+    def learned(self) -> Weights:
+        """The model's own arrays, to be saved or filled."""
+        return {name: getattr(OnlineLogistic(*self._model), name) for name in _LEARNED}
+
+    def expect(self, lights: list[str], features: int, sensors: Sensors) -> None:
+        """Make room for what an earlier run has learned."""
+        self._add_lights([sensors.code(name) for name in lights], sensors)
+        self._make_room(features, 1)
+
+    def _add_lights(self, lights: list[int], sensors: Sensors) -> None:
         self._states, self._is_target = grown(self._states, len(sensors)), grown(self._is_target, len(sensors))
-        for light in _new_lights(batch.sensor, sensors.roles, self._is_target).tolist():
+        for light in lights:
+            self._is_target[light] = True
             result = sensors.code(sensors.names[light] + TURN_ON, "result", sensors.rooms[light])
             self._targets = np.vstack([self._targets, np.array([light, result], np.int32)])
 
@@ -101,6 +124,7 @@ def _predict(
     targets: Array,
     waiting: Waiting,
     model: OnlineLogistic,
+    horizon: int,
 ) -> tuple[Array, Array, Array]:
     time, sensor, value, origin, vector, width = events
     asked_at, examples, labels, ring = waiting
@@ -113,7 +137,7 @@ def _predict(
             continue
         if not width[row]:
             raise SettingError("it needs features: put home_features before it")
-        _learn_what_is_due(waiting, now, model)
+        _learn_what_is_due(waiting, now - horizon, model)
         place = (ring[0] + ring[1]) % MAX_WAITING if ring[1] < MAX_WAITING else MAX_WAITING
         anyone_off = False
         for target in range(len(targets)):
@@ -138,9 +162,9 @@ def _predict(
 
 
 @inlined
-def _learn_what_is_due(waiting: Waiting, now: int, model: OnlineLogistic) -> None:
+def _learn_what_is_due(waiting: Waiting, asked_before: int, model: OnlineLogistic) -> None:
     asked_at, examples, labels, ring = waiting
-    while ring[1] and asked_at[ring[0]] + HORIZON < now:
+    while ring[1] and asked_at[ring[0]] < asked_before:
         learn(model, examples[ring[0]], labels[ring[0]])
         ring[0], ring[1] = (ring[0] + 1) % MAX_WAITING, ring[1] - 1
 

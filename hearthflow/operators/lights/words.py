@@ -1,0 +1,132 @@
+"""Rules, reasons and columns in plain words."""
+
+from collections import Counter
+
+import numpy as np
+
+from hearthflow.arrays import Array
+from hearthflow.engine.times import BEFORE_ALL
+from hearthflow.models.lights import examples, rules
+from hearthflow.models.lights.examples import FIRST_SWITCH, OWN_COLUMNS, Trait, recency, seconds_of
+from hearthflow.operators.adaptation.succession import Succession
+from hearthflow.operators.lights.history import History
+from hearthflow.operators.lights.learning import Table
+from hearthflow.operators.lights.watcher import SWITCH, TARGET, Watcher
+
+_SPANS = {recency(15): "15 seconds", recency(120): "2 minutes", recency(900): "15 minutes"}
+# Reasons are messages, whose number is limited, so they are made of few phrases.
+_AGES = {20: "just now", 120: "a moment ago", 1200: "some minutes ago", 7200: "a while ago", np.inf: "hours ago"}
+_OF_THE_HOME = dict.fromkeys([Trait.TIME_OF_DAY, Trait.DAY_WAVE], "habit") | {
+    Trait.WEEKEND: "weekday",
+    Trait.WEEKDAY: "weekday",
+}
+_PHRASES = {
+    "habit": "it is often switched on at this time of day",
+    "weekday": "it is often used on this day of the week",
+}
+_OWN_NAMES = np.repeat(
+    ["own", "use", "changes_since_off", "habit", "rate"],
+    np.diff([0, examples.OWN_USE, examples.OWN_CHANGES_SINCE, examples.OWN_HABITS, examples.OWN_RATES, OWN_COLUMNS]),
+)
+_SMALLEST_PART = 0.25  # Of the strongest cause, for another to be named.
+
+
+def column_names(watcher: Watcher) -> list[str]:
+    """The shared columns, such as `door/went_on`, and then each light's own. Those of one trait are numbered."""
+    names = [
+        f"{subject or 'home'}/{Trait(trait).name.lower()}"
+        for subject, trait in zip(watcher.subjects, watcher.traits, strict=True)
+    ]
+    names += [f"{light}/{name}" for light in watcher.names(TARGET) for name in _OWN_NAMES]
+    total, seen, result = Counter(names), Counter[str](), []
+    for name in names:
+        seen[name] += 1
+        result.append(f"{name}_{seen[name]}" if total[name] > 1 else name)
+    return result
+
+
+def event_in_words(token: int, watcher: Watcher) -> str:
+    switch, is_on = divmod(token - FIRST_SWITCH, 2)
+    return f"{watcher.names(SWITCH)[switch]} went {'on' if is_on else 'off'}" if switch >= 0 else "a sensor changed"
+
+
+def reason(moved: Array | None, features: Array, token: int, light: str, watcher: Watcher) -> str:
+    """The one or two things that raised the trees' chance most. `moved` is by own column, and then by shared one."""
+    causes = Counter[str]()
+    if moved is not None:
+        causes[light] = moved[: examples.OWN_HABITS].sum()
+        causes["habit"] = moved[examples.OWN_HABITS : examples.OWN_RATES].sum()
+        causes["event"] = moved[examples.OWN_RATES : OWN_COLUMNS].sum()
+        for column in np.flatnonzero(moved[OWN_COLUMNS:]).tolist():
+            cause = watcher.subjects[column] or _OF_THE_HOME.get(watcher.traits[column], "home")
+            causes[cause] += moved[OWN_COLUMNS + column]
+    strongest = [cause for cause, part in causes.most_common(3) if part > max(0, _SMALLEST_PART * max(causes.values()))]
+    phrases = dict.fromkeys(_phrase(cause, features, token, watcher) for cause in strongest or ["event"])
+    return " and ".join(list(phrases)[:2])
+
+
+def _phrase(cause: str, features: Array, token: int, watcher: Watcher) -> str:
+    if cause == "event":
+        return f"{event_in_words(token, watcher)} just now"
+    if cause == "home":
+        began, lull = (seconds_of(features[watcher.traits == trait])[1] for trait in (Trait.BURST, Trait.LULL))
+        return (
+            "the home has just stirred after a quiet time"
+            if began < 300 < lull
+            else "the home's activity is as it often is before"
+        )
+    if cause not in watcher.subjects:
+        return _PHRASES[cause]
+    own = {
+        Trait(trait): features[column]
+        for column, trait in enumerate(watcher.traits)
+        if watcher.subjects[column] == cause
+    }
+    if Trait.STATE in own:
+        state, trait = ("on", Trait.WENT_ON) if own[Trait.STATE] else ("off", Trait.WENT_OFF)
+        return f"{cause} went {state} {next(words for age, words in _AGES.items() if seconds_of(own[trait]) < age)}"
+    if own.get(Trait.DARKNESS, 0) >= rules.DARK:
+        return f"it is dark at {cause}"
+    return f"{cause} is {'falling' if own[Trait.TREND] < 112 else 'rising' if own[Trait.TREND] > 144 else 'steady'}"
+
+
+def rules_in_words(succession: Succession, history: History, watcher: Watcher, horizon: float, items: str) -> Table:
+    """The rules in use. `later_precision` is how often a turn-on followed on rows that came after they were mined."""
+    weights = succession.in_use.get("rules", {})
+    now = int(history.latest["time"][history.count - 1]) if history.count else BEFORE_ALL
+    later = history.recall(now, watcher.traits, since=succession.fitted_at.get("rules", now))
+    (label, counts), table = later.labels(horizon), []
+    for target, light in enumerate(watcher.names(TARGET)):
+        own_rules = zip(weights.get(f"{target}.items", []), weights.get(f"{target}.figures", []), strict=True)
+        for own, figures in list(own_rules)[:-1]:
+            conditions = [_condition(item, watcher) for item in own.tolist() if tuple(item) != rules.ALWAYS]
+            fired = later.weight * counts[:, target] * (rules.matches(later.features, own) if len(later) else 0)
+            outcome = "is on" if items == "state" else "is about to be switched on"
+            table.append({
+                "light": light,
+                "rule": f"If {' and '.join(conditions)}, {light} {outcome}.",
+                "support": float(figures[rules.SUPPORT]),
+                "confidence": float(figures[rules.CONFIDENCE]),
+                "lift": float(figures[rules.LIFT]),
+                "later_precision": float((fired * label[:, target]).sum() / fired.sum()) if fired.any() else None,
+                "later_rows": int(np.count_nonzero(fired)),
+            })  # fmt: skip
+    return table
+
+
+def _condition(item: list[int], watcher: Watcher) -> str:
+    column, low, high = item
+    sensor = watcher.subjects[column]
+    match Trait(watcher.traits[column]):
+        case Trait.STATE:
+            return f"{sensor} is on"
+        case Trait.DARKNESS:
+            return f"it is dark at {sensor}"
+        case Trait.WEEKEND:
+            return "it is the weekend" if low else "it is a weekday"
+        case Trait.TIME_OF_DAY:
+            return f"it is between {low * 24 // 256}:00 and {(high + 1) * 24 // 256}:00"
+        case Trait.WENT_ON if not low:
+            return f"{sensor} has not gone on for an hour"
+        case trait:
+            return f"{sensor} went {'on' if trait is Trait.WENT_ON else 'off'} in the last {_SPANS[low]}"

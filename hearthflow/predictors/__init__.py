@@ -1,0 +1,72 @@
+"""What `--model` names: a predictor with its settings, a model file, or a pipeline of one's own."""
+
+import re
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from hearthflow import operators as op
+from hearthflow.engine.operator import Operator
+from hearthflow.engine.pipeline import Part
+from hearthflow.errors import SettingError, suggest
+from hearthflow.pipelines import Loader, lights_online
+from hearthflow.predictors.names import MODELS
+
+_ONLINE = "lights-online"
+
+
+def load_model(
+    spec: str | Path, *, horizon: timedelta | None = None, seed: int | None = None, loader: Loader | None = None
+) -> Part:
+    """A predictor from its name or its file, either with settings after a colon, or a pipeline's file.
+
+    >>> load_model("event-lstm:window=50,balance=true").window
+    50
+    """
+    name, settings = _split(str(spec))
+    loader, path = loader or Loader(), Path(name).expanduser()
+    common = {key: value for key, value in {"horizon": horizon, "seed": seed}.items() if value is not None}
+    if name in MODELS:
+        operator, preset = MODELS[name]
+        return _asked_for(op.OPERATORS[operator](**preset | common | settings), horizon)
+    if name == _ONLINE:
+        common.pop("seed", None)
+        return lights_online(**common | settings)
+    if name.lower().endswith((".toml", ".py")) or ".py:" in name:
+        return loader.load(str(spec))
+    if not path.is_file():
+        known = [*MODELS, _ONLINE]
+        raise SettingError(f"{name!r} is no model and no file. {suggest(name, known)}")
+    from hearthflow.predictors.files import read_model
+
+    loader.files.append(path)
+    return _asked_for(read_model(path, ({} if seed is None else {"seed": seed}) | settings), horizon)
+
+
+def with_model(pipeline: Part, model: Part) -> Part:
+    """The pipeline with this model in the place of its default predictor."""
+    if not any(
+        isinstance(own, op.Lights) for own in ([pipeline] if isinstance(pipeline, Operator) else pipeline.operators())
+    ):
+        raise SettingError("--model replaces the predictor `lights`, which this pipeline does not have.")
+    return _replaced(pipeline, model)
+
+
+def _replaced(part: Part, model: Part) -> Part:
+    if isinstance(part, Operator):
+        return model if isinstance(part, op.Lights) else part
+    return type(part)(*(_replaced(inner, model) for inner in part.parts))
+
+
+def _split(spec: str) -> tuple[str, dict[str, Any]]:
+    name, *pairs = re.split(r"[:,]\s*([a-z_-]+)\s*=", spec) if not Path(spec).is_file() else [spec]
+    values = [None if value.strip().lower() == "none" else value.strip() for value in pairs[1::2]]
+    return name, {key.replace("-", "_"): value for key, value in zip(pairs[::2], values, strict=True)}
+
+
+def _asked_for(operator: Operator, horizon: timedelta | None) -> Operator:
+    if horizon is not None and (own := getattr(operator, "horizon", horizon)) != horizon:
+        raise SettingError(
+            f"The model has a horizon of {own}, but is to be scored at {horizon}. Set --horizon to match."
+        )
+    return operator
