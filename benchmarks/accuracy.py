@@ -1,32 +1,77 @@
-"""Scores `lights-online` on the real logs, by the independent scorer and by hearthflow's own summary."""
+"""Every light model on every real log, by the independent scorer; and adapting beside frozen."""
 
+import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from hearthflow.datasets import simulate
+from hearthflow.predictors.names import MODELS
+
 SHARED = Path(__file__).parents[2] / "shared"
+HOMES = SHARED / "data/homes"
 LOGS = ["casas_al.txt.gz", "casas_hh113_lights.csv", "argus_home1.csv.gz", "argus_home4.csv.gz", "ha_history"]
 
 
-def output_of(*arguments: object) -> str:
-    return subprocess.check_output([sys.executable, *map(str, arguments)], text=True, stderr=subprocess.DEVNULL)
+def output_of(*arguments):
+    one_thread = os.environ | {"OMP_NUM_THREADS": "1"}  # Runs go side by side.
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL, env=one_thread)
 
 
-def main() -> None:
-    print("| Log | AP by the scorer | AP by the summary |\n|---|---|---|")
-    scores = []
+def score(model, log):
     with tempfile.TemporaryDirectory() as folder:
-        for name in LOGS:
-            log, out = SHARED / "data/homes" / name, Path(folder, "chances.csv")
-            summary = output_of(
-                "-m", "hearthflow", "replay", log, "--pipeline", "lights-online", "--out", out, "--json"
-            )
-            scored = output_of(SHARED / "tools/score_lights.py", log, out)
-            scores.append((float(scored.split()[-1]), json.loads(summary)["mean_ap"]))
-            print(f"| {name} | {scores[-1][0]:.3f} | {scores[-1][1]:.3f} |", flush=True)
-    print("| mean | {:.3f} | {:.3f} |".format(*(sum(column) / len(scores) for column in zip(*scores, strict=True))))
+        out = Path(folder, "chances.csv")
+        output_of("-m", "hearthflow", "replay", HOMES / log, "--model", model, "--out", out)
+        return float(output_of(SHARED / "tools/score_lights.py", HOMES / log, out).split()[-1])
+
+
+def table(models, pool):
+    print(f"| Model | {' | '.join(log.split('.')[0] for log in LOGS)} | Mean |\n" + "|---" * (len(LOGS) + 2) + "|")
+    rows = {model: [pool.submit(score, model, log) for log in LOGS] for model in models}
+    for model, row in rows.items():
+        scores = [own.result() for own in row]
+        print(f"| `{model}` | {' | '.join(f'{own:.3f}' for own in [*scores, sum(scores) / len(scores)])} |", flush=True)
+
+
+def against_frozen(name, log, frozen_on, scored_from):
+    frozen = f"lights:freeze_at={frozen_on}"
+    printed = output_of(
+        "-m", "hearthflow", "evaluate", log, "--model", "lights", "--model", frozen, "--split", scored_from, "--json"
+    )
+    models = json.loads(printed)["models"]
+    adapting, still = (models[own]["mean"]["ap"] for own in ("lights", frozen))
+    gap = [f"{-own:.3f}" for own in reversed(models[frozen]["ap_minus_best"])]
+    return f"| {name} | {frozen_on} | {adapting:.3f} | {still:.3f} | {' to '.join(gap)} |"
+
+
+def adaptation(pool):
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "changing.txt")
+        simulate(days=90, seed=21, residents=1, habits_change_on=45).write_casas(log)
+        cases = [
+            ("`casas_hh113_lights`", HOMES / LOGS[1], "2012-01-01", "2012-01-01"),
+            ("Simulated, new habits from day 45 of 90", log, "2024-02-15", "2024-02-15"),
+        ]
+        print("\n| Home | Frozen on | Adapting | Frozen | Gain, 95% interval |\n|---|---|---|---|---|")
+        print(*pool.map(lambda case: against_frozen(*case), cases), sep="\n")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="*", help="some models, or `adaptation`")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    options = parser.parse_args()
+    wanted = options.only or [*MODELS, "lights-online", "adaptation"]
+    with ThreadPoolExecutor(options.jobs) as pool:
+        if models := [own for own in wanted if own != "adaptation"]:
+            table(models, pool)
+        if "adaptation" in wanted:
+            adaptation(pool)
 
 
 if __name__ == "__main__":

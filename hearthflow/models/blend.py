@@ -15,7 +15,7 @@ from hearthflow.compiled import inlined, kernel
 _CENTRE, _LEAST = -3.0, 2e-4
 _HALF_LIFE_DAYS = 45
 # How hard the members' weights and the bias are held at their start. Rows come in bursts, so they overstate.
-_HOLD_WEIGHTS, _HOLD_BIAS = 150.0, 10.0
+_HOLD_WEIGHTS, _HOLD_BIAS = 1500.0, 100.0
 
 
 class Blend(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 
 from hearthflow.arrays import Array
 from hearthflow.models.lights.examples import RUN_COLUMN, Examples, Trait
-from hearthflow.models.lights.lstm_steps import EMBEDDING, HIDDEN, run_through
+from hearthflow.models.lights.lstm_steps import CLOCK_KNOTS, EMBEDDING, HIDDEN, facts_of, run_through
 from hearthflow.models.lights.turn_on import HORIZONS, TurnOnModel, no_chances
 from hearthflow.models.model import Weights
 
@@ -30,8 +30,8 @@ class EventLstm(TurnOnModel):
     epochs: int = 10
     batch: int = 32
     max_steps: int = 60
-    rate: float = 1e-2
-    decay: float = 0.5
+    rate: float = 5e-3
+    decay: float = 0.3
 
     def fit(self, rows: Examples, start: Weights, seed: int) -> Weights:
         rows = rows.take(self._is_heeded(rows)) if self.denoise else rows
@@ -48,12 +48,13 @@ class EventLstm(TurnOnModel):
             return chances
         heeded = np.flatnonzero(self._is_heeded(rows)) if self.denoise else slice(None)
         tokens = np.where(rows.token < len(weights["embedding.weight"]), rows.token, 0)[heeded]
+        facts = facts_of(rows.features[heeded], weights["columns"], weights["centre"], self.time_embedding)
         if self.window is None:
-            found = run_through(weights, tokens, rows.features[heeded], carried, len(HORIZONS))
+            found = run_through(weights, tokens, facts, carried)
         else:
             from hearthflow.models.lights.event_network import over_windows
 
-            found = over_windows(self, weights, tokens, rows.features[heeded], carried)
+            found = over_windows(self, weights, tokens, facts, carried)
         if self.denoise:  # An unheeded change repeats the chances of the one before.
             found = np.vstack([carried.get("chances", np.full(found.shape[1], np.nan, np.float32)), found])
             carried["chances"], found = found[-1].copy(), found[self._is_heeded(rows).cumsum()]
@@ -61,21 +62,23 @@ class EventLstm(TurnOnModel):
         return chances
 
     def check(self, weights: Weights, rows: Examples) -> bool:
-        columns, outputs = weights["columns"], len(weights["output.bias"])
+        columns, lights = weights["columns"], len(weights["shortcut.bias"])
         shapes = {
             "embedding.weight": (max(len(weights["embedding.weight"]), 1), EMBEDDING),
             "columns": (len(columns),),
             "centre": (len(columns),),
-            "facts.weight": (EMBEDDING, len(columns)),
+            "facts.weight": (EMBEDDING, CLOCK_KNOTS + len(columns)),
+            "shortcut.weight": (lights, CLOCK_KNOTS + len(columns)),
             "facts.bias": (EMBEDDING,),
             "head.weight": (self.head, HIDDEN),
             "head.bias": (self.head,),
-            "output.weight": (outputs, self.head),
+            "output.weight": (lights * len(HORIZONS), self.head),
+            "output.bias": (lights * len(HORIZONS),),
         }
         for layer in "01":
             shapes |= {f"lstm.weight_{side}_l{layer}": (4 * HIDDEN, HIDDEN) for side in ("ih", "hh")}
             shapes |= {f"lstm.bias_{side}_l{layer}": (4 * HIDDEN,) for side in ("ih", "hh")}
-        fits = outputs <= rows.lights * len(HORIZONS) and np.isin(columns, range(len(rows.traits))).all()
+        fits = 0 < lights <= rows.lights and np.isin(columns, range(len(rows.traits))).all()
         return bool(fits) and all(weights[name].shape == shape for name, shape in shapes.items())
 
     def _is_heeded(self, rows: Examples) -> Array:

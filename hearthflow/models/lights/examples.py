@@ -10,7 +10,7 @@ from hearthflow.arrays import Array
 from hearthflow.compiled import inlined, kernel
 
 LEAD = 1.0  # Seconds. A moment closer than this to a turn-on leaves no time to act, and teaches nothing.
-RUN_COLUMN = 0
+RUN_COLUMN, CLOCK_COLUMN = 0, 1
 Waits = TypeVar("Waits", float, Array)
 
 # A row's token says what has just happened. Switch n going off is FIRST_SWITCH + 2n, and going on is the next.

@@ -6,62 +6,81 @@ import numpy as np
 
 from hearthflow.arrays import Array, padded
 from hearthflow.compiled import kernel, vectorised
+from hearthflow.models.lights.examples import CLOCK_COLUMN
 from hearthflow.models.model import Weights
 
 EMBEDDING, HIDDEN = 32, 64  # A step's input is the event's embedding and that of the facts, so HIDDEN wide.
+CLOCK_KNOTS, SHORTCUT_GAIN = 48, 3.0
 _LAYERS = "facts", "first", "second", "head", "output"
 _UNROLLED = 8
 
 
-def run_through(weights: Weights, tokens: Array, features: Array, carried: Weights, outputs_per_light: int) -> Array:
+@kernel
+def facts_of(features: Array, columns: Array, centre: Array, with_clock: bool) -> Array:
+    """The time of day, shared between its two nearest half hours, and then the chosen columns, centred."""
+    facts = np.zeros((len(features), CLOCK_KNOTS + len(columns)), np.float32)
+    for row in range(len(features)):
+        if with_clock:
+            knot, share = divmod(features[row, CLOCK_COLUMN] * (CLOCK_KNOTS / 256), 1)
+            facts[row, int(knot)], facts[row, int(knot + 1) % CLOCK_KNOTS] = 2 - 2 * share, 2 * share
+        own, chosen = features[row], facts[row, CLOCK_KNOTS:]
+        for place in range(len(columns)):
+            chosen[place] = np.float32(own[np.uint64(columns[place])]) * np.float32(1 / 128) - centre[place]
+    return facts
+
+
+def run_through(weights: Weights, tokens: Array, facts: Array, carried: Weights) -> Array:
     """[row, light]. `carried` keeps the state, and the weights in the layout that is fastest to run."""
-    if not carried.keys() >= {"state"}:
-        carried |= _laid_out(weights, outputs_per_light) | {"state": np.zeros((2, 3 * HIDDEN), np.float32)}
-    inputs = weights["embedding.weight"], weights["columns"], weights["centre"]
-    return _run(tokens, features, inputs, tuple(carried[name] for name in _LAYERS), carried["state"])
+    if "state" not in carried:
+        carried |= _laid_out(weights) | {"state": np.zeros((2, 3 * HIDDEN), np.float32)}
+    return _run(tokens, facts, weights["embedding.weight"], tuple(carried[name] for name in _LAYERS), carried["state"])
 
 
-def _laid_out(weights: Weights, outputs_per_light: int) -> Weights:
-    """Each layer as [input, output], with its bias as the last row."""
-    layers = {name: (weights[f"{name}.weight"], weights[f"{name}.bias"]) for name in ("facts", "head", "output")}
-    layers["output"] = layers["output"][0][::outputs_per_light], layers["output"][1][::outputs_per_light]
+def _laid_out(weights: Weights) -> Weights:
+    """Each layer as [input, output], with its bias as the last row. The facts' layer also gives the shortcut."""
+    laid_out, horizons = {}, len(weights["output.bias"]) // len(weights["shortcut.bias"])
+    matrices, biases = (
+        {
+            "facts": np.concatenate([weights[f"facts.{part}"], SHORTCUT_GAIN * weights[f"shortcut.{part}"]]),
+            "head": weights[f"head.{part}"],
+            "output": weights[f"output.{part}"][::horizons],
+        }
+        for part in ("weight", "bias")
+    )
     for number, name in enumerate(("first", "second")):
-        inner, outer = (f"lstm.{{}}_{side}_l{number}" for side in ("ih", "hh"))
-        matrix = np.hstack([weights[inner.format("weight")], weights[outer.format("weight")]])
-        layers[name] = matrix, weights[inner.format("bias")] + weights[outer.format("bias")]
-    laid_out = {}
-    for name, (matrix, bias) in layers.items():
-        inputs = -(-matrix.shape[1] // _UNROLLED) * _UNROLLED
-        laid_out[name] = padded(matrix.T.astype(np.float32), (inputs + 1, len(bias)))
-        laid_out[name][-1] = bias
+        matrices[name] = np.hstack([weights[f"lstm.weight_{side}_l{number}"] for side in ("ih", "hh")])
+        biases[name] = weights[f"lstm.bias_ih_l{number}"] + weights[f"lstm.bias_hh_l{number}"]
+    for name, matrix in matrices.items():
+        inputs, outputs = (-(-size // _UNROLLED) * _UNROLLED for size in matrix.T.shape)
+        laid_out[name] = padded(matrix.T.astype(np.float32), (inputs + 1, outputs if name == "facts" else len(matrix)))
+        laid_out[name][-1, : len(matrix)] = biases[name]
     return laid_out
 
 
 @kernel
-def _run(tokens: Array, features: Array, inputs: tuple[Array, ...], layers: tuple[Array, ...], state: Array) -> Array:
+def _run(tokens: Array, facts: Array, embedding: Array, layers: tuple[Array, ...], state: Array) -> Array:
     """A layer's state is its input, its output and its cell."""
-    embedding, columns, centre = inputs
-    to_facts, _, _, to_head, to_output = layers
-    facts, head = np.zeros(len(to_facts), np.float32), np.zeros(len(to_output), np.float32)
-    gates, chances = np.empty(4 * HIDDEN, np.float32), np.empty((len(tokens), to_output.shape[1]), np.float32)
+    from_facts, _, _, to_head, to_output = layers
+    given, found = np.zeros(len(from_facts), np.float32), np.empty(from_facts.shape[1], np.float32)
+    gates, head = np.empty(4 * HIDDEN, np.float32), np.zeros(len(to_output), np.float32)
+    chances = np.empty((len(tokens), to_output.shape[1]), np.float32)
     for row in range(len(tokens)):
-        for place in range(len(columns)):
-            facts[place] = np.float32(features[row, columns[place]]) * np.float32(1 / 128) - centre[place]
-        _affine(to_facts, facts, gates[:EMBEDDING])
+        for place in range(facts.shape[1]):
+            given[place] = facts[row, place]
+        _affine(from_facts, given, found)
         for place in range(EMBEDDING):
-            state[0, place], state[0, EMBEDDING + place] = embedding[tokens[row], place], _tanh(gates[place])
+            state[0, place], state[0, EMBEDDING + place] = embedding[tokens[row], place], found[place]
         for layer in range(2):
             _affine(layers[1 + layer], state[layer], gates)
             _update(gates, state[layer, HIDDEN : 2 * HIDDEN], state[layer, 2 * HIDDEN :])
-            if layer == 0:
-                for place in range(HIDDEN):
-                    state[1, place] = state[0, HIDDEN + place]
+            for place in range(HIDDEN * (layer == 0)):
+                state[1, place] = state[0, HIDDEN + place]
         _affine(to_head, state[1, HIDDEN:], head[: to_head.shape[1]])
         for place in range(len(head)):
             head[place] = max(head[place], np.float32(0))
         _affine(to_output, head, chances[row])
         for light in range(chances.shape[1]):
-            chances[row, light] = 1 / (1 + math.exp(-chances[row, light]))
+            chances[row, light] = 1 / (1 + math.exp(-chances[row, light] - found[EMBEDDING + light]))
     return chances
 
 

@@ -7,12 +7,13 @@ import numpy as np
 from hearthflow.arrays import Array
 from hearthflow.compiled import kernel
 from hearthflow.models import forest
+from hearthflow.models.forest_growth import grow
 from hearthflow.models.lights.examples import OWN_COLUMNS, Examples, is_within
 from hearthflow.models.lights.turn_on import HORIZONS, TurnOnModel, no_chances
 from hearthflow.models.model import Weights
 
 _ROWS_OF_EACH_SORT = 2500
-_FEWEST_TREES, _MOST_TREES = 24, 192
+_FEWEST_TREES, _MOST_TREES = 24, 320
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Trees(TurnOnModel):
             labels = np.array([is_within(rows.wait[places, light], self.horizon * times) for times in HORIZONS])
             if labels[0].any():
                 own = _rows_of(light, places, rows.own, rows.features)
-                weights[str(light)] = forest.grow(own, labels.mean(0), labels[0], weight, trees, chance).view(np.uint8)
+                weights[str(light)] = grow(own, labels.sum(0), labels[0], weight, trees, chance).view(np.uint8)
         return weights and weights | {"trees": np.array([trees])}
 
     def predict(self, weights: Weights, rows: Examples, carried: Weights) -> Array:

@@ -28,9 +28,10 @@ from hearthflow.operators.lights.suggestions import Suggestions
 from hearthflow.operators.lights.watcher import LIGHT, TARGET, Moments
 from hearthflow.operators.lights.words import reason, rules_in_words
 
-FIRST_WEIGHTS = {"online": 0.2, "forest": 0.7, "event-lstm": 0.1, "rules": 0.0}
+FIRST_WEIGHTS = {"online": 0.3, "forest": 0.65, "event-lstm": 0.05, "rules": 0.02}
 _START = np.array(list(FIRST_WEIGHTS.values()))
 _USUAL_PRECISION = 0.5
+_LSTM_STEPS = 32  # So its refit ends with that of the trees, which runs beside it.
 _ROWS_FOR_TWO_THREADS = 256
 
 
@@ -55,7 +56,7 @@ class Lights(Learning):
     def models(self) -> dict[str, Model[Examples]]:
         return {
             "forest": trees.Trees(self.seconds),
-            "event-lstm": EventLstm(self.seconds),
+            "event-lstm": EventLstm(self.seconds, max_steps=_LSTM_STEPS),
             "rules": Rules(self.seconds),
         }
 

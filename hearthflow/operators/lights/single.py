@@ -50,7 +50,7 @@ class Counts(Single):
 class Forest(Single):
     """Extremely randomised trees for each light, on elapsed times, recent activity and daily habit.
 
-    - `trees`: how many are shared among the lights. Each gets 24 to 192.
+    - `trees`: how many are shared among the lights. Each gets 24 to 320.
 
     >>> from hearthflow.testing import feed
     >>> feed(Forest(), [("10:00", "light.hall", "on"), ("10:01", "light.hall", "off")])
