@@ -19,8 +19,10 @@ if TYPE_CHECKING:
     from hearthflow.operators.lights.default import Lights as Lights
     from hearthflow.operators.lights.export import LightExamples as LightExamples
     from hearthflow.operators.lights.features import HomeFeatures as HomeFeatures
+    from hearthflow.operators.lights.next_minute import *
     from hearthflow.operators.lights.online import OnlineLights as OnlineLights
     from hearthflow.operators.lights.single import *
+    from hearthflow.operators.lights.time_to_on import TimeToOn as TimeToOn
     from hearthflow.operators.values import *
     from hearthflow.operators.windows import *
 
@@ -28,6 +30,8 @@ _FOLDERS = ("cleaning", "windows", "values", "features", "learners")  # They are
 _OTHERS = {"HomeFeatures": "lights.features", "OnlineLights": "lights.online", "Lights": "lights.default"}
 _OTHERS |= {"LightExamples": "lights.export"}
 _OTHERS |= dict.fromkeys(["Apriori", "Counts", "EventLstm", "Forest"], "lights.single")
+_OTHERS |= dict.fromkeys(["Prior", "StateLstm", "SwitchLstm", "TurnOnLstm"], "lights.next_minute")
+_OTHERS |= {"TimeToOn": "lights.time_to_on"}
 
 
 def _classes() -> Iterator[tuple[str, str]]:

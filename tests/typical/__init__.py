@@ -5,6 +5,8 @@ from hearthflow import operators as op
 from typical import numeric, timing
 
 USES = {"online_lights": hf.Pipeline(op.HomeFeatures(), op.OnlineLights())} | numeric.USES | timing.USES
+# A fitted network rounds differently in batches, so test_minute_models checks those with a tolerance.
+USES |= {name: op.OPERATORS[name](adapt=False) for name in ("prior", "state_lstm", "switch_lstm", "turn_on_lstm")}
 
 
 def typical(name):
