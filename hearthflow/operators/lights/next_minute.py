@@ -87,7 +87,7 @@ class SnapshotLstm(Classifying):
     smoothing: Share = 0.1
     epochs: Count = 10
     batch: Size = 256
-    max_steps: Count = 24
+    max_steps: Count = 16
     anneal: bool = False
 
     @property
