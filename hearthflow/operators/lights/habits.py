@@ -10,7 +10,7 @@ from hearthflow.engine.state import Stateful
 from hearthflow.engine.times import DAY, SECOND
 from hearthflow.models.lights.examples import OWN_HABITS, OWN_RATES, OWN_WENT_OFF, doublings, is_known, is_within
 from hearthflow.models.model import Weights
-from hearthflow.operators.lights.history import History
+from hearthflow.operators.lights.history import LightHistory
 from hearthflow.operators.lights.traces import GAP_COLUMN
 
 _BINS = 288
@@ -42,7 +42,7 @@ class Habits(Stateful):
     def learned(self) -> Weights:
         return {"profiles": self._profiles, "counts": self._counts, "levels": self._levels}
 
-    def describe(self, history: History, rows: slice, turned_on: Array, learning: bool) -> Array:
+    def describe(self, history: LightHistory, rows: slice, turned_on: Array, learning: bool) -> Array:
         """[row, target]: the rate of turn-ons after each row's kind of event."""
         latest = history.latest
         self.make_room(latest["wait"].shape[1])

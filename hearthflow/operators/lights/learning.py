@@ -22,7 +22,7 @@ from hearthflow.operators.adaptation.schedule import Schedule
 from hearthflow.operators.adaptation.succession import Succession
 from hearthflow.operators.lights import Horizon
 from hearthflow.operators.lights.habits import Habits
-from hearthflow.operators.lights.history import History
+from hearthflow.operators.lights.history import LightHistory
 from hearthflow.operators.lights.portable import Learned, fill, flattened
 from hearthflow.operators.lights.watcher import TARGET, Moments, Watcher
 
@@ -70,7 +70,7 @@ class Learning(Operator):
 
     def setup(self) -> None:
         self._watcher, self._habits = Watcher(self.EACH_MINUTE), Habits(micros(self.horizon))
-        self._history = History(micros(self.horizon), self.MEMBERS, self.memory, self.seed)
+        self._history = LightHistory(micros(self.horizon), self.MEMBERS, self.memory, self.seed)
         self._schedule, self._succession = Schedule(), Succession()
         self._carried: dict[str, Weights] = {}
         self._began = self._next_day = self._freezes = self._trial_ends = NEVER

@@ -9,7 +9,7 @@ from hearthflow.engine.times import BEFORE_ALL
 from hearthflow.models.lights import examples, rules
 from hearthflow.models.lights.examples import FIRST_SWITCH, OWN_COLUMNS, Trait, recency, seconds_of
 from hearthflow.operators.adaptation.succession import Succession
-from hearthflow.operators.lights.history import History
+from hearthflow.operators.lights.history import LightHistory
 from hearthflow.operators.lights.learning import Table
 from hearthflow.operators.lights.watcher import SWITCH, TARGET, Watcher
 
@@ -90,7 +90,9 @@ def _phrase(cause: str, features: Array, token: int, watcher: Watcher) -> str:
     return f"{cause} is {'falling' if own[Trait.TREND] < 112 else 'rising' if own[Trait.TREND] > 144 else 'steady'}"
 
 
-def rules_in_words(succession: Succession, history: History, watcher: Watcher, horizon: float, items: str) -> Table:
+def rules_in_words(
+    succession: Succession, history: LightHistory, watcher: Watcher, horizon: float, items: str
+) -> Table:
     """The rules in use. `later_precision` is how often a turn-on followed on rows that came after they were mined."""
     weights = succession.in_use.get("rules", {})
     now = int(history.latest["time"][history.count - 1]) if history.count else BEFORE_ALL
