@@ -45,7 +45,7 @@ def against_frozen(name, log, frozen_on, scored_from):
     )
     models = json.loads(printed)["models"]
     adapting, still = (models[own]["mean"]["ap"] for own in ("lights", frozen))
-    gap = [f"{-own:.3f}" for own in reversed(models[frozen]["ap_minus_best"])]
+    gap = [f"{-own:.3f}" for own in reversed(models[frozen]["ap_minus_best"]["interval"])]
     return f"| {name} | {frozen_on} | {adapting:.3f} | {still:.3f} | {' to '.join(gap)} |"
 
 

@@ -45,7 +45,9 @@ class Guess:
         return abs(float(weights["guess"]) - rows)
 
 
-@pytest.mark.parametrize(("later", "in_use", "outcome"), [(5, 4, "took over"), (0, 1, "discarded"), (2.5, 1, "discarded")])
+@pytest.mark.parametrize(
+    ("later", "in_use", "outcome"), [(5, 4, "took over"), (0, 1, "discarded"), (2.5, 1, "discarded")]
+)
 def test_a_new_model_takes_over_only_if_it_does_better_later(later, in_use, outcome):
     succession, models = Succession(), {"own": Guess()}
     succession.refit(models, 1, 10, "schedule", 0)
@@ -53,7 +55,14 @@ def test_a_new_model_takes_over_only_if_it_does_better_later(later, in_use, outc
     assert succession.in_use["own"]["guess"] == 1
     succession.judge(models, later, 30)
     assert succession.in_use["own"]["guess"] == in_use
-    assert succession.decisions[-1] == {"time": 30, "model": "own", "cause": "schedule", "old_loss": abs(later - 1), "new_loss": abs(later - 4), "outcome": outcome}
+    assert succession.decisions[-1] == {
+        "time": 30,
+        "model": "own",
+        "cause": "schedule",
+        "old_loss": abs(later - 1),
+        "new_loss": abs(later - 4),
+        "outcome": outcome,
+    }
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -77,7 +86,12 @@ def test_the_memory_is_bounded_keeps_the_rare_and_the_old_and_stays_unbiased(see
 
 def test_remembered_waits_end_at_the_next_turn_on_and_are_censored_until_then(monkeypatch):
     monkeypatch.setattr("hearthflow.operators.lights.history._ROWS_FOR_TEN_MINUTES", 64)
-    log = [(0, "light.a", "on"), (0, "pir", 0), (10, "light.a", "off"), *((10 * n, "pir", n % 2) for n in range(2, 500))]
+    log = [
+        (0, "light.a", "on"),
+        (0, "pir", 0),
+        (10, "light.a", "off"),
+        *((10 * n, "pir", n % 2) for n in range(2, 500)),
+    ]
     log += [(3005, "light.a", "on"), (3006, "light.a", "off")]
     (operator,) = hf.Replay(frame(log)).run(op.Counts()).operators
     midnight = operator._began

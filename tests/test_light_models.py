@@ -27,7 +27,16 @@ def replayed(model):
 
 
 @pytest.mark.parametrize(
-    "model", ["lights", "counts", "forest", "apriori", "event-lstm", f"event-lstm-paper:{WINDOWED}", f"event-lstm-plain:{WINDOWED}"]
+    "model",
+    [
+        "lights",
+        "counts",
+        "forest",
+        "apriori",
+        "event-lstm",
+        f"event-lstm-paper:{WINDOWED}",
+        f"event-lstm-plain:{WINDOWED}",
+    ],
 )
 def test_each_model_learns_what_precedes_a_turn_on(model):
     assert chances_after(replayed(model), LOG, "door")[-8:].min() > 0.7
@@ -45,7 +54,10 @@ def test_refits_trials_and_the_memory_do_not_show_batches_restores_or_the_future
     monkeypatch.setattr("hearthflow.operators.lights.history._ROWS_FOR_TEN_MINUTES", 64)
     monkeypatch.setattr("hearthflow.testing.conformance._MOST_POINTS", 3)
     monkeypatch.setattr("hearthflow.models.lights.event_network._FEWEST_STEPS", 1)
-    late = [(2.2 * DAY + 40 * n, *event) for n, event in enumerate([("light.new", "off"), ("lux", 4), ("light.new", "on"), ("light.new", "off")] * 4)]
+    late = [
+        (2.2 * DAY + 40 * n, *event)
+        for n, event in enumerate([("light.new", "off"), ("lux", 4), ("light.new", "on"), ("light.new", "off")] * 4)
+    ]
     check_operator(hf.load_model(model), sorted(visits(4) + late, key=lambda row: row[0]), tolerance=tolerance)
 
 
@@ -113,7 +125,9 @@ def test_trees_find_an_interaction_and_honour_weights(seed):
     assert 0.2 < found[inside[3000:]].mean() < 0.35  # One hit for three weighted misses.
     assert found[~inside[3000:]].mean() < 0.02
     row = rows[3000:][inside[3000:]][0]
-    assert nodes["value"][0] + forest.contributions(row, nodes, 40).sum() == pytest.approx(found[inside[3000:]][0], abs=1e-5)
+    assert nodes["value"][0] + forest.contributions(row, nodes, 40).sum() == pytest.approx(
+        found[inside[3000:]][0], abs=1e-5
+    )
 
 
 def test_the_blend_moves_to_the_member_with_the_least_loss_and_calibrates_it():
@@ -145,7 +159,12 @@ def test_state_rules_say_what_is_on_with_the_light_and_not_what_precedes_it():
 
 @pytest.mark.parametrize(
     ("spec", "message"),
-    [("event-lstn", "Did you mean 'event-lstm'"), ("lights:precison=0.5", "Did you mean 'precision'"), ("lights:precision=70", "less than 1"), ("forest:freeze_at=soon", "freeze_at")],
+    [
+        ("event-lstn", "Did you mean 'event-lstm'"),
+        ("lights:precison=0.5", "Did you mean 'precision'"),
+        ("lights:precision=70", "less than 1"),
+        ("forest:freeze_at=soon", "freeze_at"),
+    ],
 )
 def test_a_wrong_model_is_named(spec, message):
     with pytest.raises(SettingError, match=message):

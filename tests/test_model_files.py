@@ -26,7 +26,10 @@ def trained(tmp_path_factory):
 def rewrite(path, target, change):
     """A copy with changes, and a checksum that fits them."""
     with safe_open(path, "np") as file:
-        about, arrays = json.loads(file.metadata()["hearthflow"]), {name: file.get_tensor(name).copy() for name in file.keys()}  # noqa: SIM118
+        about, arrays = (
+            json.loads(file.metadata()["hearthflow"]),
+            {name: file.get_tensor(name).copy() for name in file.keys()},
+        )  # noqa: SIM118
     change(about, arrays)
     save_file(arrays, target, {"hearthflow": json.dumps(about), "sha256": files._checksum(json.dumps(about), arrays)})
     return target

@@ -3,7 +3,7 @@
 from typing import Any
 
 _PAPER_LSTM = {"window": 50, "context": False, "extra_tasks": False, "head": 16, "dropout": 0.3, "batch": 64}
-_PAPER_LSTM |= {"rate": 0.001, "decay": 0, "epochs": 8, "max_steps": 200}
+_PAPER_LSTM |= {"rate": 0.001, "decay": 0, "epochs": 8, "max_steps": 100}
 
 # Each is an operator, and the settings in which it differs from that operator's defaults.
 MODELS: dict[str, tuple[str, dict[str, Any]]] = {

@@ -11,6 +11,7 @@ from hearthflow.engine.home import Home
 from hearthflow.engine.messages import NUMBER
 from hearthflow.engine.times import MINUTE
 from hearthflow.engine.zone import Zone
+from hearthflow.operators.lights import SUGGEST
 
 
 def arrow(values: Array, arrow_type: pa.DataType, valid: Array | None = None) -> pa.Array:
@@ -33,15 +34,16 @@ def dictionary(codes: Array, names: list[str]) -> tuple[Array, list[str]]:
     return renumbered.take(codes), [names[code] for code in used.nonzero()[0].tolist()]
 
 
-def words_without_value(batch: Batch) -> Array:
-    """The output's `message` column holds a word only where `value` cannot say it."""
-    return batch.message * np.isnan(batch.value)
+def words_to_show(batch: Batch, sensor: Array, names: list[str]) -> Array:
+    """The output's `message` column holds only what `value` cannot say: a word with no number, or a reason."""
+    shown, has_reason = np.isnan(batch.value), np.array([name.endswith(SUGGEST) for name in names])
+    return batch.message * (shown | has_reason[sensor] if has_reason.any() else shown)
 
 
 def table(batch: Batch, home: Home, as_text: bool = False) -> pa.Table:
     """Names and words are dictionary columns, or plain text."""
     sensor, names = dictionary(batch.sensor, home.sensors.names)
-    message = words_without_value(batch)
+    message = words_to_show(batch, sensor, names)
     has_word = message != NUMBER
     word = np.zeros(len(batch), np.int32)
     word[has_word], words = dictionary(message[has_word], home.messages.texts)

@@ -7,7 +7,7 @@ import numpy as np
 
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.home import Home
-from hearthflow.replay.sinks.columns import dictionary, words_without_value
+from hearthflow.replay.sinks.columns import dictionary, words_to_show
 from hearthflow.replay.sinks.printing import print_lines
 
 
@@ -30,7 +30,7 @@ class _TextWriter:
 
     def write(self, batch: Batch) -> None:
         sensor, names = dictionary(batch.sensor, self._home.sensors.names)
-        word, words = dictionary(words_without_value(batch), self._home.messages.texts)
+        word, words = dictionary(words_to_show(batch, sensor, names), self._home.messages.texts)
         phrases = [self.opening, self.no_value, *map(self.spell_sensor, names), *map(self.spell_message, words)]
         word += np.int32(2 + len(names))
         self._put(print_lines(batch, self._home.zone, phrases, sensor + np.int32(2), word).data)
