@@ -53,11 +53,15 @@ def cleaning(log: Path) -> None:
 
 
 def lights(log: Path) -> None:
-    timings = side_by_side({"hearthflow": replay(log, "lights-online")}, rounds=3)
+    timings = side_by_side({"lights-online": replay(log, "lights-online")}, rounds=3)
+    timings["lights"] = timed(*replay(log, "lights"))
     timings["river"] = timed(PEERS / "river_lights.py", log)
     show("Lights", timings, "river")
-    predictions = json.loads(timings["hearthflow"].printed)["events_out"]
-    assert predictions >= 0.99 * int(timings["river"].printed), "hearthflow did less of the job than river"
+    for name in ("lights-online", "lights"):
+        predictions = json.loads(timings[name].printed)["events_out"]
+        assert predictions >= 0.99 * int(timings["river"].printed), f"{name} did less of the job than river"
+    decisions = json.loads(timings["lights"].printed)["findings"]["adaptations"]
+    print(f"\n`lights` judged {len(decisions)} new models, on {len({own['time'] for own in decisions})} days.")
 
 
 def growth(log: Path) -> None:
@@ -100,8 +104,8 @@ def main() -> None:
             shutil.copy(options.log, log)
         else:
             timed(PEERS / "make_log.py", options.events, log)
-        for pipeline in (CLEAN_JOB, "lights-online"):  # Fills the cache of compiled code.
-            timed(*replay(head(log, 200_000), pipeline, "--out", Path(folder, "out.csv")))
+        for pipeline in (CLEAN_JOB, "lights-online", "lights"):  # Fills the cache of compiled code.
+            timed(*replay(head(log, 50_000), pipeline, "--out", Path(folder, "out.csv")))
         for name in options.only or PARTS:
             PARTS[name](log)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from safetensors import safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 
 import hearthflow as hf
 from habit_logs import chances_after, frame, visits
@@ -26,12 +26,12 @@ def trained(tmp_path_factory):
 def rewrite(path, target, change):
     """A copy with changes, and a checksum that fits them."""
     with safe_open(path, "np") as file:
-        about, arrays = (
-            json.loads(file.metadata()["hearthflow"]),
-            {name: file.get_tensor(name).copy() for name in file.keys()},
-        )  # noqa: SIM118
+        about = json.loads(file.metadata()["hearthflow"])
+    arrays = {name: own.copy() for name, own in load_file(path).items() if name != "sha256"}
     change(about, arrays)
-    save_file(arrays, target, {"hearthflow": json.dumps(about), "sha256": files._checksum(json.dumps(about), arrays)})
+    save_file(
+        arrays | {"sha256": files._checksum(json.dumps(about), arrays)}, target, {"hearthflow": json.dumps(about)}
+    )
     return target
 
 

@@ -12,6 +12,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from hearthflow import operators as op
+from hearthflow.arrays import Array
 from hearthflow.engine.home import Home
 from hearthflow.engine.operator import parameters_of
 from hearthflow.errors import StateError
@@ -28,7 +29,7 @@ def model_bytes(operator: Learning, home: Home) -> bytes:
     about = {"format": FORMAT, "operator": to_snake(type(operator).__name__), "settings": settings}
     text = json.dumps(about | {"facts": learned["facts"]}, default=_as_text)
     arrays = {name: np.ascontiguousarray(array) for name, array in learned["arrays"].items()}
-    return save(arrays, {"hearthflow": text, "sha256": _checksum(text, arrays)})
+    return save(arrays | {"sha256": _checksum(text, arrays)}, {"hearthflow": text})
 
 
 def read_model(path: Path, settings: dict[str, Any]) -> Learning:
@@ -39,7 +40,7 @@ def read_model(path: Path, settings: dict[str, Any]) -> Learning:
         about = json.loads(header["hearthflow"])
         if about["format"] != FORMAT:
             raise StateError(f"{path} has format {about['format']}; this release reads format {FORMAT}. Upgrade it.")
-        if header["sha256"] != _checksum(header["hearthflow"], arrays):
+        if not np.array_equal(arrays.pop("sha256"), _checksum(header["hearthflow"], arrays)):
             raise StateError(f"The model file {path} is damaged: its checksum is wrong.")
         kind, trained_with, learned = (
             op.OPERATORS[about["operator"]],
@@ -61,8 +62,8 @@ def _as_text(duration: timedelta) -> str:
     return f"{duration.total_seconds():f}".rstrip("0").rstrip(".") + "s"
 
 
-def _checksum(text: str, arrays: Weights) -> str:
+def _checksum(text: str, arrays: Weights) -> Array:
     digest = hashlib.sha256(text.encode())
     for name, array in sorted(arrays.items()):
         digest.update(f"{name}{array.dtype}{array.shape}".encode() + array.tobytes())
-    return digest.hexdigest()
+    return np.frombuffer(digest.digest(), np.uint8)

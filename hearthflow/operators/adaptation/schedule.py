@@ -8,7 +8,7 @@ MONTH = 30
 _GROWTH = 0.12  # Until refits are a month apart, one is due when the history has grown by this share.
 _SOONEST_AFTER_DRIFT = 2
 # A cumulative sum of the days' excess loss, in standard deviations.
-_USUAL_DAYS, _FEWEST_DAYS, _SLACK, _MOST_IN_A_DAY, _ALARM = 30, 10, 0.5, 2.5, 4.0
+_USUAL_DAYS, _FEWEST_DAYS, _SLACK, _MOST_IN_A_DAY, _ALARM = 30, 10, 0.5, 3.5, 5.5
 
 
 class Schedule(Stateful):
