@@ -15,6 +15,7 @@ from hearthflow.predictors.names import MODELS
 SHARED = Path(__file__).parents[2] / "shared"
 HOMES = SHARED / "data/homes"
 LOGS = ["casas_al.txt.gz", "casas_hh113_lights.csv", "argus_home1.csv.gz", "argus_home4.csv.gz", "ha_history"]
+MINOR = "prior-focal", "prior-paper", "event-lstm-plain", "event-lstm-time"  # Variants that run only when named.
 
 
 def output_of(*arguments):
@@ -66,7 +67,7 @@ def main():
     parser.add_argument("only", nargs="*", help="some models, or `adaptation`")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
-    wanted = options.only or [*MODELS, "lights-online", "adaptation"]
+    wanted = options.only or [*(own for own in MODELS if own not in MINOR), "lights-online", "adaptation"]
     with ThreadPoolExecutor(options.jobs) as pool:
         if models := [own for own in wanted if own != "adaptation"]:
             table(models, pool)

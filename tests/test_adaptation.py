@@ -5,7 +5,7 @@ import hearthflow as hf
 from habit_logs import chances_after, frame, visits
 from hearthflow import operators as op
 from hearthflow.engine.times import DAY, HOUR, SECOND
-from hearthflow.operators.adaptation.memory import EPISODE, HALF_LIFE, Memory
+from hearthflow.operators.adaptation.memory import EPISODE, Memory
 from hearthflow.operators.adaptation.schedule import Schedule
 from hearthflow.operators.adaptation.succession import Succession
 
@@ -67,7 +67,7 @@ def test_a_new_model_takes_over_only_if_it_does_better_later(later, in_use, outc
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_memory_is_bounded_keeps_the_rare_and_the_old_and_stays_unbiased(seed):
-    memory, size = Memory(400 * EPISODE, seed), 50 * EPISODE
+    memory, size = Memory(400 * EPISODE, 60 * DAY, seed), 50 * EPISODE
     number = np.arange(200 * size)
     time, rare = number * (240 * DAY // len(number)), number // EPISODE % 100 == 0
     for first in range(0, len(number), size):
@@ -79,7 +79,7 @@ def test_the_memory_is_bounded_keeps_the_rare_and_the_old_and_stays_unbiased(see
     np.testing.assert_array_equal(rows["time"], time[rows["number"]])
     assert rows["rare"].sum() > 0.7 * rare.sum()
     assert (rows["time"][~rows["rare"]] < 60 * DAY).any()
-    faded = 0.5 ** ((time[-1] - time) / HALF_LIFE)
+    faded = 0.5 ** ((time[-1] - time) / (60 * DAY))
     assert weight.sum() == pytest.approx(faded.sum(), rel=0.15)
     assert weight[rows["rare"]].sum() == pytest.approx(faded[rare].sum(), rel=0.15)
 

@@ -105,7 +105,7 @@ def test_the_learner_says_what_it_lacks():
 
 def test_a_simulated_home_is_counted_exactly_and_predicted_with_calibrated_chances(simulated):
     home, log = simulated
-    result = hf.Replay(log).run()
+    result = hf.Replay(log).run(LIGHTS)
     summary, frame = result.summary, result.to_pandas()
     assert (summary.turn_ons, summary.rejected) == (home.turn_ons, 0)
     judged = {light: score for light, score in summary.lights.items() if score.turn_ons >= 50}

@@ -59,7 +59,10 @@ def test_in_another_home_it_goes_on_to_learn_that_homes_lights(trained):
 
 
 def test_it_is_not_scored_on_what_it_was_trained_on(trained):
-    assert "scores are too high" in hf.Replay(frame(visits(2))).run(model=trained).summary.notes[0]
+    summary = hf.Replay(frame(visits(10))).run(model=trained).summary
+    assert "so none before is scored" in summary.notes[0]
+    assert summary.lights["light.hall"].scored_from > "2024-01-08T21"
+    assert hf.Replay(frame(visits(2))).run(model=trained).summary.mean_ap is None
     compared = hf.evaluate(frame(visits(10)), models=[trained])
     assert compared.to_pandas("lights").scored_turn_ons.max() == 16
 

@@ -67,7 +67,9 @@ def test_speed_changes_no_output(simulated):
 
 def test_cutting_off_the_future_changes_no_earlier_chance(simulated, write):
     lines = [line for line in simulated[1].read_text().splitlines(keepends=True) if line < "2024-01-03"]
-    early, whole = hf.Replay(write("".join(lines))).run().to_pandas(), hf.Replay(simulated[1]).run().to_pandas()
+    early, whole = (
+        hf.Replay(log, until="2024-01-09").run().to_pandas() for log in (write("".join(lines)), simulated[1])
+    )
     assert len(early) > 1000
     assert early.equals(whole[whole.time < "2024-01-03"])
 

@@ -8,7 +8,7 @@ from hearthflow.cli.replay import run_and_show
 
 @click.command()
 @run_options
-@click.option("--days", default=60, show_default=True, help="How many days to simulate.")
+@click.option("--days", default=30, show_default=True, help="How many days to simulate.")
 @click.option("--seed", default=0, show_default=True, help="Each seed is another home.")
 def demo(
     pipeline: str, model: str | None, speed: float | None, out: str | None, as_json: bool, days: int, seed: int

@@ -21,6 +21,7 @@ from hearthflow.errors import LogError, OperatorError, SettingError
 from hearthflow.evaluation.days import Calendar, Days
 from hearthflow.evaluation.findings import gather_findings
 from hearthflow.evaluation.predictions import Predictions
+from hearthflow.evaluation.training_spans import seen_until
 from hearthflow.replay.replay import PathName, Progress, Replay, read_moment
 from hearthflow.replay.sinks.tables import open_table
 from hearthflow.replay.summary import Summary, Tally
@@ -78,7 +79,7 @@ def evaluate(
 def _survey(passes: Passes, engine: Engine, task: Task) -> tuple[Summary, Calendar]:
     calendar = Calendar(engine.home.zone)
     with Spool() as spool:
-        tally = Tally(passes.log, engine.home, spool, list(passes.log.notes), time.perf_counter())
+        tally = Tally(passes.log, engine.home, spool, list(passes.log.notes), time.perf_counter(), spans=[])
         for step in passes.steps(engine):
             tally.count(step)
             task.watch(step)
@@ -98,15 +99,9 @@ def _split_time(split: datetime | None, calendar: Calendar) -> int | None:
 
 def _end_of_training(field: list[Entrant], calendar: Calendar) -> tuple[int, list[str]]:
     """The last moment of this log that some model has seen before, and a note if there is one."""
-    ends = [
-        (end, own.name)
-        for own in field
-        for start, end in own.trained_spans
-        if start <= calendar.last and end >= calendar.first
-    ]
-    if not ends:
-        return BEFORE_ALL, []
-    end, name = max(ends)
+    end, name = max((seen_until(own.trained_spans, calendar.first, calendar.last), own.name) for own in field)
+    if end == BEFORE_ALL:
+        return end, []
     trained = f"{name} was trained on events up to {calendar.iso(end)}"
     if end >= calendar.last:
         raise SettingError(f"{trained}, which leaves nothing of this log to score. Train it with an earlier --until.")

@@ -9,6 +9,7 @@ from hearthflow.comparison.task import BASE_RATE, Settings
 from hearthflow.engine.engine import Engine
 from hearthflow.engine.pipeline import Part
 from hearthflow.errors import SettingError
+from hearthflow.evaluation.training_spans import Spans, trained_spans
 from hearthflow.pipelines import Loader
 from hearthflow.predictors import load_model
 
@@ -22,7 +23,7 @@ class Entrant:
 
     name: str
     pipeline: Part
-    trained_spans: list[tuple[int, int]]
+    trained_spans: Spans
     files: list[Path]
 
 
@@ -49,5 +50,4 @@ def _entrant(name: str, model: Model, settings: Settings) -> Entrant:
     loader = Loader()
     if isinstance(model, str | PathLike):
         model = load_model(str(model), horizon=settings.horizon, seed=settings.seed, loader=loader)
-    spans = (getattr(operator, "trained_span", None) for operator in Engine(model).operators)
-    return Entrant(name, model, [span for span in spans if span is not None], loader.files)
+    return Entrant(name, model, trained_spans(Engine(model).operators), loader.files)

@@ -91,6 +91,7 @@ _MEASURE_WORDS = _table({
     "sound": "sound noise",
     "power": "power energy watts",
 })  # fmt: skip
+_RESULTS = "/turn_on", "/suggest", "/next_state", "/next_switch", "/next_turn_on", "/time_to_on", "/chance", "/occupied"
 _SETTINGS = {"setpoint", "target", "threshold", "offset", "calibration", "color", "colour"}
 _ROOMS = re.compile(
     r"\b(kitchen|bath ?room|bed ?room|living ?room|dining ?room|lounge|hall ?way|hall|corridor|office|study|"
@@ -136,7 +137,7 @@ def guess_room(name: str) -> str | None:
 def _stated_kind(name: str, sensor_type: str) -> str | None:
     if sensor_type in ("label", ANNOTATION):
         return "label"
-    if name.endswith(("/turn_on", "/chance", "/occupied")):
+    if name.endswith(_RESULTS):
         return "result"
     path, name = name, name.rpartition("/")[2]  # What stands before it only tells namesakes apart.
     casas_id = CASAS_ID.fullmatch(name)

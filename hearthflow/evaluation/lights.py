@@ -41,12 +41,14 @@ class LightScorer:
         self._predictions.watch(step)
         self._instants.watch(step, wanted=self._predictions.first < NEVER)
 
-    def scores(self, end: int) -> dict[str, LightScore]:
-        """The scores of a run whose last event came at `end`."""
+    def scores(self, end: int, seen_until: int) -> dict[str, LightScore]:
+        """The scores of a run whose last event came at `end`, and whose model had learned up to `seen_until`."""
         self._instants.close()
         self._predictions.close()
         source = self.alarms_from()
-        return {name: self._score(name, code, source, end) for name, code in self._instants.lights().items()}
+        return {
+            name: self._score(name, code, source, end, seen_until) for name, code in self._instants.lights().items()
+        }
 
     def alarms_from(self) -> str:
         return alarms_from(self._predictions, self._instants.lights())
@@ -54,25 +56,25 @@ class LightScorer:
     def notes(self) -> list[str]:
         return self._instants.notes()
 
-    def _score(self, name: str, code: int, source: str, end: int) -> LightScore:
+    def _score(self, name: str, code: int, source: str, end: int, seen_until: int) -> LightScore:
         predictions = self._predictions
         if predictions.first == NEVER:
             return LightScore(int(self._instants.history(code).turned_on.sum()))
         light = Light(self._instants, code, HORIZON)
-        median, alarms = light.median_turn_on, Alarms(light)
-        cases = light.cases(predictions.latest(name + TURN_ON, median), max(median, predictions.first - 1))
-        counts = counted(alarming(cases, alarms, source, EVEN_CHANCE, predictions.times(name + SUGGEST, median)))
-        instants, later = int(counts.sum()), int((light.by_people > median).sum())
+        split, alarms = max(light.median_turn_on, seen_until), Alarms(light)
+        cases = light.cases(predictions.latest(name + TURN_ON, split), max(split, predictions.first - 1))
+        counts = counted(alarming(cases, alarms, source, EVEN_CHANCE, predictions.times(name + SUGGEST, split)))
+        instants, later = int(counts.sum()), int((light.by_people > split).sum())
         if not instants:
             return LightScore(len(light.turn_ons))
         return LightScore(
             turn_ons=len(light.turn_ons),
-            scored_from=self._home.zone.to_datetime(median).isoformat(),
+            scored_from=self._home.zone.to_datetime(split).isoformat(),
             instants=instants,
             base_rate=int(counts[:, 1].sum()) / instants,
             ap=average_precision(counts),
             caught=len(alarms.true) / later if later else None,
-            false_alarms_a_day=len(alarms.false) * DAY / (end - median),
+            false_alarms_a_day=len(alarms.false) * DAY / (end - split),
         )
 
 

@@ -7,7 +7,7 @@ from hearthflow.compiled import inlined, kernel
 
 # A split sends a row to `child` if its byte is at most `threshold`, and otherwise to the node after that.
 # A leaf is its own child, with a threshold that no byte passes. The first nodes are the trees' roots.
-NODE = np.dtype([("child", "u4"), ("value", "f4"), ("column", "u2"), ("threshold", "u1")], align=True)
+NODE = np.dtype([("child", "u4"), ("value", "f4"), ("column", "u2"), ("threshold", "u1"), ("unused", "u1")])
 _ROWS_IN_CACHE = 384
 
 

@@ -19,6 +19,7 @@ from hearthflow.engine.pipeline import Part
 from hearthflow.engine.times import BEFORE_ALL, NEVER
 from hearthflow.errors import HearthflowError, SettingError
 from hearthflow.evaluation.findings import gather_findings
+from hearthflow.evaluation.training_spans import trained_spans
 from hearthflow.pipelines import Loader
 from hearthflow.predictors import load_model, with_model
 from hearthflow.replay.files import find_files
@@ -141,7 +142,7 @@ class Replay:
                 sink = stack.enter_context(open_sink(out, home, [*self.inputs, *loader.files]))
             log = self._read(home, described, stack.enter_context(Spool()), progress)
             notes = list(log.notes)
-            tally = Tally(log, home, stack.enter_context(Spool()), notes, began)
+            tally = Tally(log, home, stack.enter_context(Spool()), notes, began, trained_spans(engine.operators))
             try:
                 for step in self.steps(log, engine):
                     tally.count(step)

@@ -8,8 +8,10 @@ import numpy as np
 
 from hearthflow.engine.engine import Step
 from hearthflow.engine.home import Home
+from hearthflow.engine.times import BEFORE_ALL
 from hearthflow.evaluation.findings import Findings
 from hearthflow.evaluation.lights import LightScore, LightScorer, mean_ap
+from hearthflow.evaluation.training_spans import Spans, seen_until
 from hearthflow.replay.log import Log
 from hearthflow.replay.rejects import Rejected
 from hearthflow.spool import Spool
@@ -52,10 +54,11 @@ class Summary:
 class Tally:
     """Builds the summary while a replay runs."""
 
-    def __init__(self, log: Log, home: Home, spool: Spool, notes: list[str], began: float) -> None:
+    def __init__(self, log: Log, home: Home, spool: Spool, notes: list[str], began: float, spans: Spans) -> None:
         self.events_in = self._events_out = self._annotations = 0
         self._annotation_codes = log.annotations
         self._log, self._zone, self._notes, self._began = log, home.zone, notes, began
+        self._trained_spans = spans
         self._scorer = LightScorer(home, spool)
         self._first: int | None = None
         self._last: int | None = None
@@ -75,6 +78,11 @@ class Tally:
             None if moment is None else self._zone.to_datetime(moment).isoformat()
             for moment in (self._first, self._last)
         )
+        seen = seen_until(self._trained_spans, self._first or 0, self._last or 0)
+        notes = self._notes + self._scorer.notes()
+        if seen > BEFORE_ALL:
+            until = self._zone.to_datetime(seen).isoformat()
+            notes.append(f"The model file was trained on events up to {until}, so none before is scored.")
         return Summary(
             formats=self._log.formats,
             events_in=self.events_in - self._annotations,
@@ -84,11 +92,11 @@ class Tally:
             duplicates=self._log.merger.duplicates,
             first_event=first,
             last_event=last,
-            lights=self._scorer.scores(self._last or 0),
+            lights=self._scorer.scores(self._last or 0, seen),
             alarms_from=self._scorer.alarms_from(),
             findings=findings or {},
             seconds=time.perf_counter() - self._began,
             interrupted=interrupted,
             rejected_lines=self._log.rejects.first,
-            notes=self._notes + self._scorer.notes(),
+            notes=notes,
         )

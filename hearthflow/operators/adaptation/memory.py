@@ -4,10 +4,8 @@ import numpy as np
 
 from hearthflow.arrays import Array, padded
 from hearthflow.engine.state import Stateful
-from hearthflow.engine.times import DAY
 
 EPISODE = 32  # Rows are kept in runs of this length, so that recurrent networks can learn from them.
-HALF_LIFE = 60 * DAY
 _BYTES_PER_ROW = 512  # A home with wider rows keeps fewer.
 
 Columns = dict[str, Array]
@@ -19,10 +17,10 @@ class Memory(Stateful):
     `columns` are [episode, row, ...] in no order, and hold `time` and `number`. Only the first `used` count.
     """
 
-    def __init__(self, rows: int, seed: int) -> None:
+    def __init__(self, rows: int, half_life: int, seed: int) -> None:
         self.columns: Columns = {}
         self.used = 0
-        self._rows, self._seed = rows, seed
+        self._rows, self._half_life, self._seed = rows, half_life, seed
         # Logarithms: of each episode's importance, of its priority, and of the highest priority that was dropped.
         self._importance, self._priority, self._bar = np.zeros(0), np.zeros(0), -np.inf
 
@@ -33,7 +31,7 @@ class Memory(Stateful):
         room = max(1, self._rows * min(row_bytes, _BYTES_PER_ROW) // row_bytes // EPISODE)
         luck = np.random.default_rng([self._seed, int(rows["number"][0])]).standard_exponential(len(importance))
         importance = np.log(importance)
-        priority = np.r_[self._priority, importance + _youth(offered["time"][:, 0]) + luck]
+        priority = np.r_[self._priority, importance + self._youth(offered["time"][:, 0]) + luck]
         if len(priority) > room:
             self._bar = max(self._bar, float(np.partition(priority, -room - 1)[-room - 1]))
         kept = np.flatnonzero(priority > self._bar)
@@ -62,16 +60,15 @@ class Memory(Stateful):
             began = self.columns["time"][: self.used, 0]
             order = self.columns["number"][: self.used, 0].argsort()
             order = order[self.columns["time"][order, -1] >= since]
-            stands_for = np.exp(np.maximum(self._bar - self._importance - _youth(began), 0))[order]
+            stands_for = np.exp(np.maximum(self._bar - self._importance - self._youth(began), 0))[order]
             rows = {name: _joined(self.columns[name], order, own) for name, own in latest.items()}
             weight = np.r_[stands_for.repeat(EPISODE), weight]
         first = rows["time"].searchsorted(since)
-        weight = np.maximum(weight * np.exp(_youth(rows["time"] - now)), 1e-6).astype(np.float32)
+        weight = np.maximum(weight * np.exp(self._youth(rows["time"] - now)), 1e-6).astype(np.float32)
         return {name: own[first:] for name, own in rows.items()}, weight[first:]
 
-
-def _youth(time: Array) -> Array:
-    return time * (np.log(2) / HALF_LIFE)  # type: ignore[no-any-return]
+    def _youth(self, time: Array) -> Array:
+        return time * (np.log(2) / self._half_life)  # type: ignore[no-any-return]
 
 
 def _joined(episodes: Array, order: Array, latest: Array) -> Array:

@@ -20,7 +20,7 @@ class LightHistory(Stateful):
     There, `wait` is 0 until the light is next switched on. `said` holds each member's chances and `chance` the result.
     """
 
-    def __init__(self, horizon: int, members: int, memory: int, seed: int) -> None:
+    def __init__(self, horizon: int, members: int, memory: Memory) -> None:
         self.count = self.first = 0  # `first` is the number of the queue's first row.
         self.latest: Columns = {name: np.zeros(0, np.int64) for name in ("time", "number", "local")} | {
             "token": np.zeros(0, np.int16),
@@ -34,12 +34,16 @@ class LightHistory(Stateful):
         }
         self._horizon, self._reviewed = horizon, 0
         self._capacity = min(_ROWS_FOR_TEN_MINUTES * -(-horizon // (10 * MINUTE)), _MOST_ROWS)
-        self._memory = Memory(memory, seed)
+        self._memory = memory
         self._episodes, self._eventful = 0, np.zeros(0)  # How many were offered, and had each light's turn-on.
 
     @property
     def room(self) -> int:
         return self._capacity - self.count
+
+    @property
+    def last_time(self) -> int:
+        return int(self.latest["time"][self.count - 1]) if self.count else BEFORE_ALL
 
     def add(self, moments: Moments, keep: Array | slice) -> slice:
         """Queue the rows in `keep`, note the turn-ons of all, and return where the rows are."""

@@ -13,11 +13,12 @@ from hearthflow.engine.batch import EMPTY, Batch
 from hearthflow.engine.context import Context
 from hearthflow.engine.home import Home
 from hearthflow.engine.operator import Operator
+from hearthflow.engine.parameters import PositiveDuration
 from hearthflow.engine.times import BEFORE_ALL, DAY, HOUR, NEVER, micros
 from hearthflow.errors import SettingError
 from hearthflow.models.lights.examples import NOTHING, Examples, is_known, is_within
 from hearthflow.models.model import Model, Weights, log_loss
-from hearthflow.operators.adaptation.memory import Columns
+from hearthflow.operators.adaptation.memory import Columns, Memory
 from hearthflow.operators.adaptation.schedule import Schedule
 from hearthflow.operators.adaptation.succession import Succession
 from hearthflow.operators.lights import Horizon
@@ -39,6 +40,7 @@ class Learning(Operator):
     - `adapt`: whether to refit on a schedule and after a drift. If not, there is one fit, at `freeze_at`.
     - `freeze_at`: a time for a last fit, after which nothing is learned. "start" is for a model from a file.
     - `memory`: about how many rows are kept to learn from.
+    - `half_life`: the age at which a row counts half.
     """
 
     EACH_MINUTE: ClassVar[bool] = False  # Whether it learns from minutes, and not from changes.
@@ -48,6 +50,7 @@ class Learning(Operator):
     adapt: bool = True
     freeze_at: Literal["start"] | datetime | None = None
     memory: Annotated[int, Field(ge=1024, le=20_000_000)] = 131_072
+    half_life: PositiveDuration = timedelta(days=60)
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
 
     _from_file: Learned | None = None
@@ -70,7 +73,9 @@ class Learning(Operator):
 
     def setup(self) -> None:
         self._watcher, self._habits = Watcher(self.EACH_MINUTE), Habits(micros(self.horizon))
-        self._history = LightHistory(micros(self.horizon), self.MEMBERS, self.memory, self.seed)
+        self._history = LightHistory(
+            micros(self.horizon), self.MEMBERS, Memory(self.memory, micros(self.half_life), self.seed)
+        )
         self._schedule, self._succession = Schedule(), Succession()
         self._carried: dict[str, Weights] = {}
         self._began = self._next_day = self._freezes = self._trial_ends = NEVER
@@ -132,14 +137,6 @@ class Learning(Operator):
     def freeze(self) -> None:
         self._learning, self._freezes, self._next_day = False, NEVER, NEVER
 
-    def end_notes(self, ctx: Context) -> list[str]:
-        if self._span and self._began <= self._span[1] and self._span[0] <= ctx.clock:
-            until = ctx.home.zone.to_datetime(self._span[1]).isoformat(" ", "minutes")
-            return [
-                f"the model file was learned from events up to {until}. If these are the same, scores are too high."
-            ]
-        return []
-
     def findings(self, home: Home) -> dict[str, Table]:
         decisions = self._succession.decisions
         return {"adaptations": [own | {"time": home.zone.to_datetime(own["time"]).isoformat()} for own in decisions]}
@@ -152,7 +149,7 @@ class Learning(Operator):
         """Refit on all that the run has seen, and give what a model file holds. No event is among it."""
         if not (self._history.count and self._watcher.names(TARGET)):
             raise SettingError("There is nothing to learn from: no light was switched in this log.")
-        now = int(self._history.latest["time"][self._history.count - 1])
+        now = self._history.last_time
         if self._learning:
             self._fit_without_trial(now + 1, "training")
         span = (min(self._began, self._span[0]), max(now, self._span[1])) if self._span else (self._began, now)

@@ -5,7 +5,6 @@ from collections import Counter
 import numpy as np
 
 from hearthflow.arrays import Array
-from hearthflow.engine.times import BEFORE_ALL
 from hearthflow.models.lights import examples, rules
 from hearthflow.models.lights.examples import FIRST_SWITCH, OWN_COLUMNS, Trait, recency, seconds_of
 from hearthflow.operators.adaptation.succession import Succession
@@ -95,7 +94,7 @@ def rules_in_words(
 ) -> Table:
     """The rules in use. `later_precision` is how often a turn-on followed on rows that came after they were mined."""
     weights = succession.in_use.get("rules", {})
-    now = int(history.latest["time"][history.count - 1]) if history.count else BEFORE_ALL
+    now = history.last_time
     later = history.recall(now, watcher.traits, since=succession.fitted_at.get("rules", now))
     (label, counts), table = later.labels(horizon), []
     for target, light in enumerate(watcher.names(TARGET)):
