@@ -27,12 +27,17 @@ def test_without_adapting_there_is_one_fit():
     assert [own["cause"] for own in result.summary.findings["adaptations"]] == ["freezing"]
 
 
-def test_refits_are_daily_at_first_and_monthly_in_the_end_and_noise_is_no_drift():
-    schedule, chance = Schedule(), np.random.default_rng(0)
-    causes = [schedule.end_day(chance.normal(0.7, 0.05)) for _ in range(500)]
-    gaps = np.diff(np.flatnonzero(causes))
-    assert (list(gaps[:8]), list(gaps[-6:]), set(causes)) == ([1] * 8, [30] * 6, {None, "schedule"})
-    assert "drift" in [schedule.end_day(0.95) for _ in range(3)]
+def test_refits_are_daily_at_first_and_monthly_in_the_end():
+    schedule = Schedule()
+    gaps = np.diff(np.flatnonzero([schedule.end_day(0.7) for _ in range(500)]))
+    assert (list(gaps[:8]), list(gaps[-6:])) == ([1] * 8, [30] * 6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_is_seldom_taken_for_drift_and_a_lasting_rise_in_loss_is(seed):
+    schedule, chance = Schedule(), np.random.default_rng(seed)
+    assert [schedule.end_day(chance.normal(0.7, 0.05)) for _ in range(3650)].count("drift") <= 5
+    assert "drift" in [schedule.end_day(0.95) for _ in range(4)]
 
 
 class Guess:

@@ -248,7 +248,6 @@ def test_no_model_is_scored_on_what_one_was_trained_on():
 def test_the_export_has_the_features_and_labels_that_are_scored(ending, tmp_path, monkeypatch):
     monkeypatch.setattr(export, "PIECE_CELLS", 50)
     monkeypatch.setattr(export, "_CELLS_PER_WRITE", 300)
-    monkeypatch.setattr(export, "example_source", op.HomeFeatures)
     late = [(6000, "=Light", "off"), (7000, "door", "off"), (7100, "door", "on"), (7110, "=Light", "on")]
     log, path = frame_of(BY_HAND + late), tmp_path / f"examples.{ending}"
     result = hf.evaluate(log, models=[], split=at(2000), export=path, tz="Europe/Berlin")
@@ -257,7 +256,10 @@ def test_the_export_has_the_features_and_labels_that_are_scored(ending, tmp_path
     assert table.time.iloc[0].isoformat() == "2024-01-25T00:16:40+01:00"
     scored, own = table[(table.scored == 1) & (table.light == "light.a")], result.models["counts"]["lights"]["light.a"]
     assert (len(scored), scored.label.mean(), (table.scored == 0).sum()) == (own["instants"], own["base_rate"], 2)
-    vectors = {event.time: event.vector for event in hf.testing.events_from(op.HomeFeatures(), log.to_numpy().tolist())}
+    vectors = {
+        event.time: event.vector for event in hf.testing.events_from(op.LightExamples(), log.to_numpy().tolist())
+    }
+    assert table["door/state"].tolist() == (table.time.dt.tz_localize(None) >= at(7100)).tolist()
     assert len(table.columns) == 4 + max(map(len, vectors.values()))
     for time, row in zip(table.time, table.iloc[:, 4:].to_numpy(), strict=True):
         vector = vectors[time.tz_localize(None)]

@@ -79,6 +79,7 @@ class Tally:
             for moment in (self._first, self._last)
         )
         seen = seen_until(self._trained_spans, self._first or 0, self._last or 0)
+        lights = self._scorer.scores(self._last or 0, seen)
         notes = self._notes + self._scorer.notes()
         if seen > BEFORE_ALL:
             until = self._zone.to_datetime(seen).isoformat()
@@ -92,7 +93,7 @@ class Tally:
             duplicates=self._log.merger.duplicates,
             first_event=first,
             last_event=last,
-            lights=self._scorer.scores(self._last or 0, seen),
+            lights=lights,
             alarms_from=self._scorer.alarms_from(),
             findings=findings or {},
             seconds=time.perf_counter() - self._began,
