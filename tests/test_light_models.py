@@ -1,5 +1,6 @@
 import io
 import json
+from datetime import timedelta
 from functools import cache
 
 import numpy as np
@@ -177,3 +178,34 @@ def test_a_model_replaces_the_default_within_a_pipeline():
     assert [type(own) for own in operators] == [op.DropRepeats, op.Counts]
     with pytest.raises(SettingError, match="this pipeline does not have"):
         history.run("clean", model="counts")
+
+
+@pytest.mark.parametrize(
+    "spec", ["~nobody9/x", "forest:self=1", "x" * 300, "forest:freeze_at=2024", "lights-online:horizon=5m"]
+)
+def test_an_odd_model_is_a_wrong_setting(spec):
+    with pytest.raises(SettingError):
+        hf.load_model(spec, horizon=timedelta(minutes=2))
+
+
+def test_a_model_that_was_never_fitted_says_so():
+    assert (
+        "adapt=false and no freeze_at" in hf.Replay(frame(visits(2))).run(model="forest:adapt=false").summary.notes[0]
+    )
+
+
+@pytest.mark.parametrize("model", ["lights", "lights-online"])
+def test_a_sensor_that_turns_out_to_be_a_light_has_no_chances_before_that(model):
+    log = [
+        (0, "light.a", "off"),
+        (0, "pir", "off"),
+        *((n, "lamp", own) for n, own in enumerate(["closed", "open", "closed", "off"])),
+    ]
+    check_operator(
+        hf.load_model(model), [*log, (10, "pir", "on"), (20, "pir", "off"), (30, "lamp", "on"), (40, "lamp", "off")]
+    )
+
+
+def test_a_light_that_turns_out_to_be_a_light_sensor_is_left_alone():
+    log = [(60 * n + 5, "hall_light", level) for n, level in enumerate([0, 1, 0, 1, 37, 45, 20])]
+    assert not any("withheld" in note for note in hf.Replay(frame(log)).run().summary.notes)

@@ -91,7 +91,7 @@ def test_a_damaged_file_is_refused(trained, tmp_path, seed):
         (lambda about, arrays: about.update(format=2), "this release reads format 1"),
         (lambda about, arrays: about.update(operator="map"), "no predictor"),
         (lambda about, arrays: about["facts"]["members"].pop(), "does not fit"),
-        (lambda about, arrays: arrays["model/forest/0"][:4].fill(255), "forest does not fit"),
+        (lambda about, arrays: arrays["model/forest/0.nodes"][:4].fill(255), "forest does not fit"),
         (lambda about, arrays: arrays["model/event-lstm/columns"].fill(9999), "event-lstm does not fit"),
         (lambda about, arrays: arrays["model/rules/0.items"].fill(9999), "rules does not fit"),
         (lambda about, arrays: arrays.pop("table/blend/weights"), "does not fit"),
@@ -109,9 +109,32 @@ def test_mistakes_lose_nothing(trained, tmp_path):
         hf.train(log, out=trained)
     with pytest.raises(OutputError, match="is an input"):
         hf.train(log, out=log)
-    with pytest.raises(StateError, match="horizon of 120s"):
+    with pytest.raises(StateError, match="horizon=120s"):
         hf.load_model(f"{trained}:horizon=5m")
     with pytest.raises(SettingError, match="Set --horizon to match"):
         hf.evaluate(log, models=[trained], horizon="5m")
     assert trained.read_bytes() == before
     assert not list(Path(trained).parent.glob(".*"))
+
+
+@pytest.mark.parametrize("model", ["forest", "apriori"])
+def test_a_short_run_does_not_undo_what_the_file_knew(model, tmp_path):
+    hf.train(frame(visits(8)), out=tmp_path / "a.model", model=model)
+    others = visits(1, cue="window", first_day=10, light="light.desk") + visits(1, cue="window", first_day=11, rounds=1)
+    hf.train(frame(others), out=tmp_path / "b.model", model=tmp_path / "a.model")
+    assert chances_after(hf.Replay(frame(LATER)).run(model=tmp_path / "b.model"), LATER, "door")[1:].min() > 0.6
+
+
+def test_aliases_rename_a_files_sensors_but_cannot_merge_them(trained, write):
+    renamed = write('[sensors."light.new"]\naliases = ["light.hall"]', "renamed.toml")
+    result = hf.Replay(frame(LATER), home=renamed).run(model=trained)
+    assert set(result.to_pandas().sensor) == {"light.new/turn_on", "light.new/suggest"}
+    assert {rule["light"] for rule in result.summary.findings["rules"]} == {"light.new"}
+    with pytest.raises(HearthflowError, match="makes one sensor of two"):
+        hf.Replay(frame(LATER), home=write('[sensors.door]\naliases = ["window"]', "merged.toml")).run(model=trained)
+
+
+def test_no_file_is_written_without_a_model_in_it(tmp_path):
+    with pytest.raises(SettingError, match="too little to learn from"):
+        hf.train(frame([(0, "light.a", "off"), (5, "light.a", "on")]), out=tmp_path / "a.model", model="forest")
+    assert not list(tmp_path.iterdir())

@@ -33,13 +33,13 @@ class Operator:
     [('10:00:00', 'count', 2.0), ('10:01:00', 'count', 4.0)]
     """
 
-    def __new__(cls, *_: Any, **__: Any) -> Self:
+    def __new__(cls, /, *_: Any, **__: Any) -> Self:
         # A class-level `seen = {}` would be shared by every instance, and never saved.
         operator = super().__new__(cls)
         vars(operator).update(copy.deepcopy(_class_level_state(cls)))
         return operator
 
-    def __init__(self, **parameters: Any) -> None:
+    def __init__(self, /, **parameters: Any) -> None:
         vars(self).update(validated(type(self), parameters, type(self).__name__))
 
     def __repr__(self) -> str:

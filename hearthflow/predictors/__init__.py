@@ -1,5 +1,6 @@
 """What `--model` names: a predictor with its settings, a model file, or a pipeline of one's own."""
 
+import os
 import re
 from datetime import timedelta
 from pathlib import Path
@@ -13,6 +14,7 @@ from hearthflow.pipelines import Loader, lights_online
 from hearthflow.predictors.names import MODELS
 
 _ONLINE = "lights-online"
+_is_file = os.path.isfile  # Unlike pathlib's, it takes a name that is too long for a file.
 
 
 def load_model(
@@ -24,17 +26,19 @@ def load_model(
     50
     """
     name, settings = _split(str(spec))
-    loader, path = loader or Loader(), Path(name).expanduser()
+    loader, path = loader or Loader(), Path(os.path.expanduser(name))  # noqa: PTH111
     common = {key: value for key, value in {"horizon": horizon, "seed": seed}.items() if value is not None}
     if name in MODELS:
         operator, preset = MODELS[name]
         return _asked_for(op.OPERATORS[operator](**preset | common | settings), horizon)
     if name == _ONLINE:
         common.pop("seed", None)
-        return lights_online(**common | settings)
+        pipeline = lights_online(**common | settings)
+        _asked_for(list(pipeline.operators())[-1], horizon)
+        return pipeline
     if name.lower().endswith((".toml", ".py")) or ".py:" in name:
         return loader.load(str(spec))
-    if not path.is_file():
+    if not _is_file(path):
         known = [*MODELS, _ONLINE]
         raise SettingError(f"{name!r} is no model and no file. {suggest(name, known)}")
     from hearthflow.predictors.files import read_model
@@ -59,7 +63,7 @@ def _replaced(part: Part, model: Part) -> Part:
 
 
 def _split(spec: str) -> tuple[str, dict[str, Any]]:
-    name, *pairs = re.split(r"[:,]\s*([a-z_-]+)\s*=", spec) if not Path(spec).is_file() else [spec]
+    name, *pairs = re.split(r"[:,]\s*([a-z_-]+)\s*=", spec) if not _is_file(spec) else [spec]
     values = [None if value.strip().lower() == "none" else value.strip() for value in pairs[1::2]]
     return name, {key.replace("-", "_"): value for key, value in zip(pairs[::2], values, strict=True)}
 

@@ -20,6 +20,7 @@ from hearthflow.models.model import Weights
 from hearthflow.operators.lights.learning import Learning
 
 FORMAT = 1
+_FIXED = "horizon", "lights", "items", "target", "estimator", "cap", "context", "time_embedding"
 _OF_ONE_RUN = "adapt", "freeze_at"
 
 
@@ -52,8 +53,9 @@ def read_model(path: Path, settings: dict[str, Any]) -> Learning:
     if not issubclass(kind, Learning):
         raise StateError(f"{path} names the operator {about['operator']!r}, which is no predictor.")
     operator = kind(**trained_with | settings)
-    if operator.horizon != kind(**trained_with).horizon:
-        raise StateError(f"{path} was trained for a horizon of {trained_with['horizon']}, which cannot be changed.")
+    for key in _FIXED:
+        if getattr(operator, key, None) != getattr(kind(**trained_with), key, None):
+            raise StateError(f"{path} was trained with {key}={trained_with[key]}, which cannot be changed.")
     operator.start_from(learned)
     return operator
 

@@ -39,8 +39,7 @@ class EventLstm(TurnOnModel):
             return {}
         from hearthflow.models.lights.event_network import fitted
 
-        wanted = np.isin(rows.traits, _TIME_TRAITS) & self.time_embedding | self.context
-        return fitted(self, rows, np.flatnonzero(wanted), start, seed)
+        return fitted(self, rows, self._columns(rows), start, seed)
 
     def predict(self, weights: Weights, rows: Examples, carried: Weights) -> Array:
         chances = no_chances(rows)
@@ -78,9 +77,13 @@ class EventLstm(TurnOnModel):
         for layer in "01":
             shapes |= {f"lstm.weight_{side}_l{layer}": (4 * HIDDEN, HIDDEN) for side in ("ih", "hh")}
             shapes |= {f"lstm.bias_{side}_l{layer}": (4 * HIDDEN,) for side in ("ih", "hh")}
-        fits = 0 < lights <= rows.lights and np.isin(columns, range(len(rows.traits))).all()
+        fits = 0 < lights <= rows.lights and np.array_equal(columns, self._columns(rows)[: len(columns)])
         return bool(fits) and all(weights[name].shape == shape for name, shape in shapes.items())
+
+    def _columns(self, rows: Examples) -> Array:
+        return np.flatnonzero(np.isin(rows.traits, _TIME_TRAITS) & self.time_embedding | self.context)
 
     def _is_heeded(self, rows: Examples) -> Array:
         run = rows.features[:, RUN_COLUMN]
-        return (run < _RUN_KEPT) | (run % _RUN_KEPT == 0)  # type: ignore[no-any-return]
+        place = np.where(run < 255, run, rows.number)  # A byte counts no further.
+        return (run < _RUN_KEPT) | (place % _RUN_KEPT == 0)  # type: ignore[no-any-return]

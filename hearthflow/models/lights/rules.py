@@ -8,7 +8,7 @@ import numpy as np
 from hearthflow.arrays import Array
 from hearthflow.compiled import inlined, kernel
 from hearthflow.models.lights.examples import OWN_STATE, Examples, Trait, is_within, recency
-from hearthflow.models.lights.turn_on import TurnOnModel, no_chances
+from hearthflow.models.lights.turn_on import TurnOnModel, no_chances, with_inherited
 from hearthflow.models.model import Weights, drawn
 
 # An item is (column, lowest byte, highest byte). This one always holds, and fills up short rules.
@@ -46,7 +46,8 @@ class Rules(TurnOnModel):
                     holds &= (holds != label[:, None]).any(axis=0)
                 sets, weights[f"{light}.figures"] = self._mine(holds, label, weight.astype(np.float64), chance)
                 weights[f"{light}.items"] = np.vstack([items, ALWAYS]).astype(np.int32)[sets]
-        return weights
+                weights[f"{light}.hits"] = np.array([label.sum()], float)
+        return with_inherited(weights, start)
 
     def predict(self, weights: Weights, rows: Examples, carried: Weights) -> Array:
         chances = no_chances(rows)

@@ -9,7 +9,7 @@ from hearthflow.compiled import kernel
 from hearthflow.models import forest
 from hearthflow.models.forest_growth import grow
 from hearthflow.models.lights.examples import OWN_COLUMNS, Examples, is_within
-from hearthflow.models.lights.turn_on import HORIZONS, TurnOnModel, no_chances
+from hearthflow.models.lights.turn_on import HORIZONS, TurnOnModel, no_chances, with_inherited
 from hearthflow.models.model import Weights
 
 _ROWS_OF_EACH_SORT = 2500
@@ -30,27 +30,31 @@ class Trees(TurnOnModel):
             labels = np.array([is_within(rows.wait[places, light], self.horizon * times) for times in HORIZONS])
             if labels[0].any():
                 own = _rows_of(light, places, rows.own, rows.features)
-                weights[str(light)] = grow(own, labels.sum(0), labels[0], weight, trees, chance).view(np.uint8)
-        return weights and weights | {"trees": np.array([trees])}
+                weights[f"{light}.nodes"] = grow(own, labels.sum(0), labels[0], weight, trees, chance).view(np.uint8)
+                weights |= {f"{light}.trees": np.array([trees]), f"{light}.hits": np.array([labels[0].sum()], float)}
+        return with_inherited(weights, start)
 
     def predict(self, weights: Weights, rows: Examples, carried: Weights) -> Array:
         chances = no_chances(rows)
         for light in np.flatnonzero(rows.is_off.any(axis=0)).tolist():
-            if (nodes := weights.get(str(light))) is not None:
-                _predict(light, rows.is_off, rows.own, rows.features, nodes, weights["trees"][0], chances)
+            if (nodes := weights.get(f"{light}.nodes")) is not None:
+                _predict(light, rows.is_off, rows.own, rows.features, nodes, weights[f"{light}.trees"][0], chances)
         return chances
 
     def check(self, weights: Weights, rows: Examples) -> bool:
-        forests = (nodes.view(forest.NODE) for name, nodes in weights.items() if name != "trees")
-        return all(forest.is_sound(own, weights["trees"][0], OWN_COLUMNS + len(rows.traits)) for own in forests)
+        forests = [
+            (own, weights[name.replace("nodes", "trees")][0]) for name, own in weights.items() if "nodes" in name
+        ]
+        width = OWN_COLUMNS + len(rows.traits)
+        return all(forest.is_sound(nodes.view(forest.NODE), trees, width) for nodes, trees in forests)
 
 
 def contributions(weights: Weights, rows: Examples, row: int, light: int) -> Array | None:
     """What each of the light's own columns, and then each shared one, added to its chance."""
-    if (nodes := weights.get(str(light))) is None:
+    if (nodes := weights.get(f"{light}.nodes")) is None:
         return None
     own = _rows_of(light, np.array([row]), rows.own, rows.features)[0]
-    return forest.contributions(own, nodes.view(forest.NODE), weights["trees"][0])
+    return forest.contributions(own, nodes.view(forest.NODE), weights[f"{light}.trees"][0])
 
 
 @kernel

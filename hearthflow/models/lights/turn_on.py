@@ -10,6 +10,7 @@ from hearthflow.models.model import Weights, drawn, log_loss
 
 # Learning these multiples of the horizon at once gets more out of each rare turn-on. The first is the one asked for.
 HORIZONS = np.array([1, 0.25, 0.5, 2.5, 5])
+_CLAIM_KEPT = 0.95  # At each refit.
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,18 @@ class TurnOnModel:
         draws = [drawn(rows.weight[group], most, chance) for group in groups]
         places = np.concatenate([group[places] for group, (places, _) in zip(groups, draws, strict=True)])
         return places, np.concatenate([weights for _, weights in draws])
+
+
+def with_inherited(weights: Weights, start: Weights) -> Weights:
+    """For models that are fitted anew, with weights named "LIGHT.PART", one part being the `hits` that it learned from.
+
+    A light keeps what it has if that rests on far more, as after a start from a model file. That claim fades.
+    """
+    for light in [name.removesuffix(".hits") for name in start if name.endswith(".hits")]:
+        if (hits := start[f"{light}.hits"] * _CLAIM_KEPT) > 2 * weights.get(f"{light}.hits", 0):
+            weights = weights | {name: own for name, own in start.items() if name.startswith(f"{light}.")}
+            weights[f"{light}.hits"] = hits
+    return weights
 
 
 def no_chances(rows: Examples) -> Array:

@@ -1,6 +1,7 @@
 """The operator `lights`."""
 
 from concurrent.futures import ThreadPoolExecutor
+from itertools import compress
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -126,7 +127,8 @@ class Lights(Learning):
         self._with_room()
         targets, notes = self._watcher.names(TARGET), super().end_notes(ctx)
         suggested = {light for light, own in zip(targets, self._suggestions.threshold, strict=True) if own <= 1}
-        if withheld := sorted(set(self._watcher.names(LIGHT)) - suggested):
+        lights = compress(self._watcher.names(LIGHT), self._watcher.are_lights(ctx.home.sensors))
+        if withheld := sorted(set(lights) - suggested):
             listed = ", ".join(withheld[:10]) + f" and {len(withheld) - 10:,} more" * (len(withheld) > 10)
             notes.append(f"suggestions are withheld for {listed}: not yet predicted well enough.")
         evidence = ((light, self._automations.evidence(target, self._watcher)) for target, light in enumerate(targets))

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from hearthflow.arrays import Array, sealed
 from hearthflow.compiled import kernel
@@ -15,7 +15,7 @@ from hearthflow.engine.home import Home
 from hearthflow.engine.operator import Operator
 from hearthflow.engine.parameters import PositiveDuration
 from hearthflow.engine.times import BEFORE_ALL, DAY, HOUR, NEVER, micros
-from hearthflow.errors import SettingError
+from hearthflow.errors import SettingError, StateError
 from hearthflow.models.lights.examples import NOTHING, Examples, is_known, is_within
 from hearthflow.models.model import Model, Weights, log_loss
 from hearthflow.operators.adaptation.memory import Columns, Memory
@@ -25,12 +25,17 @@ from hearthflow.operators.lights import Horizon
 from hearthflow.operators.lights.habits import Habits
 from hearthflow.operators.lights.history import LightHistory
 from hearthflow.operators.lights.portable import Learned, fill, flattened
-from hearthflow.operators.lights.watcher import TARGET, Moments, Watcher
+from hearthflow.operators.lights.watcher import LIGHT, TARGET, Moments, Watcher
 
 UNLEARNED_CHANCE = 0.02
 _DAY_BEGINS = 4 * HOUR
 _ROWS_TO_WARM_UP, _MOST_TRIAL_ROWS = 64, 16_384
 Table = list[dict[str, Any]]
+
+
+def _as_time(given: object) -> object:
+    """pydantic would take 20240103 for a count of seconds."""
+    return given if given in (None, "start") else datetime.fromisoformat(str(given))
 
 
 class Learning(Operator):
@@ -48,7 +53,7 @@ class Learning(Operator):
 
     horizon: Horizon = timedelta(minutes=2)
     adapt: bool = True
-    freeze_at: Literal["start"] | datetime | None = None
+    freeze_at: Annotated[Literal["start"] | datetime | None, BeforeValidator(_as_time)] = None
     memory: Annotated[int, Field(ge=1024, le=20_000_000)] = 131_072
     half_life: PositiveDuration = timedelta(days=60)
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
@@ -137,6 +142,12 @@ class Learning(Operator):
     def freeze(self) -> None:
         self._learning, self._freezes, self._next_day = False, NEVER, NEVER
 
+    def end_notes(self, ctx: Context) -> list[str]:
+        if self.MEMBERS or self._succession.in_use or not (self.models() and self._watcher.names(LIGHT)):
+            return []
+        cause = "the log is too short" if self.adapt or self.freeze_at else "it has adapt=false and no freeze_at"
+        return [f"the model was not fitted during the run, as {cause}. Its chances were all {UNLEARNED_CHANCE}."]
+
     def findings(self, home: Home) -> dict[str, Table]:
         decisions = self._succession.decisions
         return {"adaptations": [own | {"time": home.zone.to_datetime(own["time"]).isoformat()} for own in decisions]}
@@ -152,6 +163,8 @@ class Learning(Operator):
         now = self._history.last_time
         if self._learning:
             self._fit_without_trial(now + 1, "training")
+        if self.models() and not self._succession.in_use:
+            raise SettingError("There is too little to learn from: no turn-on in this log had a change before it.")
         span = (min(self._began, self._span[0]), max(now, self._span[1])) if self._span else (self._began, now)
         facts = {"members": self._watcher.members, "span": span} | self.facts_to_keep(home)
         return {"facts": facts, "arrays": flattened(self.tables()) | flattened(self._succession.in_use, "model")}
@@ -162,6 +175,8 @@ class Learning(Operator):
     def make_room_for(self, facts: dict[str, Any], home: Home) -> None:
         for group, name in facts["members"]:
             self._watcher.join(group, name, home.sensors)
+        if len(self._watcher.members) != len(facts["members"]):
+            raise StateError("the home file makes one sensor of two that the model file tells apart. Train it again.")
         self._history.make_room(1, len(self._watcher.traits), len(self._watcher.names(TARGET)))
 
     def after_filling(self) -> None:

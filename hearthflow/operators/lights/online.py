@@ -65,16 +65,20 @@ class OnlineLights(Operator, Stateful):
             batch = batch.replace(vector=np.zeros((len(batch), 0)))
         assert batch.vector is not None
         assert batch.width is not None
-        roles = ctx.home.sensors.roles
-        self._is_target = grown(self._is_target, len(ctx.home.sensors))
-        self._add_lights(_new_lights(batch.sensor, roles, self._is_target).tolist(), ctx.home.sensors)
-        model = self._make_room(batch.vector.shape[1], len(batch))
-        at_once = max(1, 4 * BATCH_ROWS // max(1, len(self._targets)))
-        horizon = NEVER if self._frozen else micros(self.horizon)
+        sensors, horizon = ctx.home.sensors, NEVER if self._frozen else micros(self.horizon)
+        self._states, self._is_target = grown(self._states, len(sensors)), grown(self._is_target, len(sensors))
         events = batch.time, batch.sensor, batch.value, batch.origin, batch.vector, batch.width
-        for start in range(0, len(batch), at_once):
-            part = tuple(column[start : start + at_once] for column in events)
-            yield Batch(*_predict(part, roles, self._states, self._targets, self._waiting, model, horizon))
+        start = 0
+        while start < len(batch):
+            # A light joins at its own row, as it may be known to be off from before it was known to be a light.
+            new = start + _first_new_light(batch.sensor[start:], sensors.roles, self._is_target)
+            if new == start:
+                self._add_lights([int(batch.sensor[new])], sensors)
+                continue
+            stop = min(new, start + max(1, 4 * BATCH_ROWS // max(1, len(self._targets))))
+            model, part = self._make_room(batch.vector.shape[1], stop - start), tuple(own[start:stop] for own in events)
+            yield Batch(*_predict(part, sensors.roles, self._states, self._targets, self._waiting, model, horizon))
+            start = stop
 
     def freeze(self) -> None:
         self._frozen = True
@@ -89,7 +93,7 @@ class OnlineLights(Operator, Stateful):
         self._make_room(features, 1)
 
     def _add_lights(self, lights: list[int], sensors: Sensors) -> None:
-        self._states, self._is_target = grown(self._states, len(sensors)), grown(self._is_target, len(sensors))
+        self._is_target = grown(self._is_target, len(sensors))
         for light in lights:
             self._is_target[light] = True
             result = sensors.code(sensors.names[light] + TURN_ON, "result", sensors.rooms[light])
@@ -107,13 +111,11 @@ class OnlineLights(Operator, Stateful):
 
 
 @kernel
-def _new_lights(sensor: Array, roles: Array, is_target: Array) -> Array:
-    lights, count = np.empty(len(sensor), np.int32), 0
-    for code in sensor:
+def _first_new_light(sensor: Array, roles: Array, is_target: Array) -> int:
+    for row, code in enumerate(sensor):
         if roles[code] & IS_LIGHT and not is_target[code]:
-            is_target[code], lights[count] = True, code
-            count += 1
-    return lights[:count]
+            return row
+    return len(sensor)
 
 
 @kernel

@@ -8,13 +8,13 @@ import numpy as np
 from hearthflow.arrays import Array, grown
 from hearthflow.compiled import inlined, kernel
 from hearthflow.engine.batch import Batch
-from hearthflow.engine.changes import CHANGE, OFF, ON, REPEAT, by_machine, observe
+from hearthflow.engine.changes import CHANGE, OFF, ON, REPEAT, UNKNOWN, by_machine, observe
 from hearthflow.engine.home import Home
 from hearthflow.engine.sensors import IS_AMBIENT, IS_ILLUMINANCE, IS_LIGHT, IS_TWO_STATE, Sensors
 from hearthflow.engine.state import Stateful
 from hearthflow.engine.times import BEFORE_ALL, DAY, MINUTE, NEVER
 from hearthflow.engine.zone import offset_at
-from hearthflow.models.lights.examples import FIRST_SWITCH, NOTHING, OTHER_SWITCH, OWN_COLUMNS
+from hearthflow.models.lights.examples import FIRST_SWITCH, NOTHING, OTHER_SWITCH, OWN_COLUMNS, OWN_STATE
 from hearthflow.operators.lights import TURN_ON, traces
 
 # The groups that a sensor can join. A LIGHT gets chances from its first message on. It becomes a TARGET, which is
@@ -60,6 +60,10 @@ class Watcher(Stateful):
     def light_of_target(self) -> Array:
         return self._targets[:, 0]
 
+    def are_lights(self, sensors: Sensors) -> Array:
+        """By light, whether it has spoken in this run and has not turned out to be something else."""
+        return (sensors.roles[self._lights] & IS_LIGHT != 0) & (self._states[self._lights] != UNKNOWN)  # type: ignore[no-any-return]
+
     def names(self, group: int) -> list[str]:
         return [name for own, name in self.members if own == group]
 
@@ -87,12 +91,12 @@ class Watcher(Stateful):
     def join(self, group: int, name: str, sensors: Sensors) -> None:
         code = sensors.code(name)
         self._make_room(sensors)
-        slots = self._slots[code]
+        name, slots = sensors.names[code], self._slots[code]  # It may have been an alias.
         if slots[group] >= 0:
             return
         if group == LIGHT:
             slots[group], self._lights = len(self._lights), np.append(self._lights, np.int32(code))
-            result = sensors.code(sensors.names[code] + TURN_ON, "result", sensors.rooms[code])
+            result = sensors.code(name + TURN_ON, "result", sensors.rooms[code])
             self.results = np.append(self.results, np.int32(result))
         elif group == TARGET:
             for other in (LIGHT, SWITCH):
@@ -216,3 +220,4 @@ def _write(
     for target in range(len(targets)):
         is_off[place, target] = light_is_off[place, targets[target, 0]]
         traces.write_light(own[place, target], row, switches[targets[target, 1]], homes[0])
+        own[place, target, OWN_STATE] *= roles[lights[targets[target, 0]]] & IS_LIGHT != 0
