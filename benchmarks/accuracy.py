@@ -15,6 +15,8 @@ from hearthflow.predictors.names import MODELS
 SHARED = Path(__file__).parents[2] / "shared"
 HOMES = SHARED / "data/homes"
 LOGS = ["casas_al.txt.gz", "casas_hh113_lights.csv", "argus_home1.csv.gz", "argus_home4.csv.gz", "ha_history"]
+FIGURES = {"calibration_error": "{:.3f}", "alarms": "{:,}", "alarm_precision": "{:.0%}", "caught": "{:.0%}"}
+FIGURES |= {"lead_seconds": "{:.0f}", "false_alarms_a_day": "{:.2f}"}
 MINOR = "prior-focal", "prior-paper", "event-lstm-plain", "event-lstm-time"  # Variants that run only when named.
 
 
@@ -62,17 +64,30 @@ def adaptation(pool):
         print(*pool.map(lambda case: against_frozen(*case), cases), sep="\n")
 
 
+def suggestions(pool):
+    def row(log):
+        mean = json.loads(output_of("-m", "hearthflow", "evaluate", HOMES / log, "--json"))["models"]["lights"]["mean"]
+        cells = ["-" if mean[key] is None else form.format(mean[key]) for key, form in FIGURES.items()]
+        return f"| {log.split('.')[0]} | {' | '.join(cells)} |"
+
+    print(f"\n| Log | {' | '.join(FIGURES)} |\n" + "|---" * (len(FIGURES) + 1) + "|", *pool.map(row, LOGS), sep="\n")
+
+
+PARTS = {"suggestions": suggestions, "adaptation": adaptation}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="*", help="some models, or `adaptation`")
+    parser.add_argument("only", nargs="*", help="some models, `suggestions` or `adaptation`")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
-    wanted = options.only or [*(own for own in MODELS if own not in MINOR), "lights-online", "adaptation"]
+    wanted = options.only or [*(own for own in MODELS if own not in MINOR), "lights-online", *PARTS]
     with ThreadPoolExecutor(options.jobs) as pool:
-        if models := [own for own in wanted if own != "adaptation"]:
+        if models := [own for own in wanted if own not in PARTS]:
             table(models, pool)
-        if "adaptation" in wanted:
-            adaptation(pool)
+        for name in wanted:
+            if name in PARTS:
+                PARTS[name](pool)
 
 
 if __name__ == "__main__":
