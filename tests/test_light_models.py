@@ -209,3 +209,15 @@ def test_a_sensor_that_turns_out_to_be_a_light_has_no_chances_before_that(model)
 def test_a_light_that_turns_out_to_be_a_light_sensor_is_left_alone():
     log = [(60 * n + 5, "hall_light", level) for n, level in enumerate([0, 1, 0, 1, 37, 45, 20])]
     assert not any("withheld" in note for note in hf.Replay(frame(log)).run().summary.notes)
+
+
+def test_trees_stay_calibrated_when_they_see_only_some_of_the_misses(simulated, monkeypatch):
+    monkeypatch.setattr("hearthflow.models.lights.trees._ROWS_OF_EACH_SORT", 1000)
+    result = hf.evaluate(
+        simulated[1],
+        models=op.Forest(trees=1, adapt=False, freeze_at="2024-01-12"),
+        split="2024-01-12",
+        until="2024-01-19",
+    )
+    bands = result.to_pandas("reliability").query("model == 'Forest' and light == '(mean)'")
+    assert (bands.chance @ bands.cases) / (bands.observed @ bands.cases) == pytest.approx(1, abs=0.25)

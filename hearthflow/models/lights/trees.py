@@ -29,16 +29,22 @@ class Trees(TurnOnModel):
             places, weight = self.sample(rows, light, _ROWS_OF_EACH_SORT, chance)
             labels = np.array([is_within(rows.wait[places, light], self.horizon * times) for times in HORIZONS])
             if labels[0].any():
-                own = _rows_of(light, places, rows.own, rows.features)
-                weights[f"{light}.nodes"] = grow(own, labels.sum(0), labels[0], weight, trees, chance).view(np.uint8)
-                weights |= {f"{light}.trees": np.array([trees]), f"{light}.hits": np.array([labels[0].sum()], float)}
+                # Small leaves would overstate hits that weigh less than misses. So they weigh the same, and the
+                # odds are put right after the trees have been averaged.
+                is_hit = labels[0]
+                favour = 1.0 if is_hit.all() else float(weight[~is_hit].mean() / weight[is_hit].mean())
+                own, weight = _rows_of(light, places, rows.own, rows.features), weight * np.where(is_hit, favour, 1)
+                weights[f"{light}.nodes"] = grow(own, labels.sum(0), is_hit, weight, trees, chance).view(np.uint8)
+                facts = {"trees": trees, "favour": favour, "hits": float(is_hit.sum())}
+                weights |= {f"{light}.{name}": np.array([fact]) for name, fact in facts.items()}
         return with_inherited(weights, start)
 
     def predict(self, weights: Weights, rows: Examples, carried: Weights) -> Array:
         chances = no_chances(rows)
         for light in np.flatnonzero(rows.is_off.any(axis=0)).tolist():
             if (nodes := weights.get(f"{light}.nodes")) is not None:
-                _predict(light, rows.is_off, rows.own, rows.features, nodes, weights[f"{light}.trees"][0], chances)
+                trees, favour = weights[f"{light}.trees"][0], weights[f"{light}.favour"][0]
+                _predict(light, rows.is_off, rows.own, rows.features, nodes, trees, favour, chances)
         return chances
 
     def check(self, weights: Weights, rows: Examples) -> bool:
@@ -70,8 +76,10 @@ def _rows_of(light: int, places: Array, own: Array, features: Array) -> Array:
 
 
 @kernel
-def _predict(light: int, is_off: Array, own: Array, features: Array, nodes: Array, trees: int, chances: Array) -> None:
+def _predict(
+    light: int, is_off: Array, own: Array, features: Array, nodes: Array, trees: int, favour: float, chances: Array
+) -> None:
     places = np.flatnonzero(is_off[:, light])
     means = forest.mean_of_trees(_rows_of(light, places, own, features), nodes.view(forest.NODE), trees)
     for row, place in enumerate(places):
-        chances[place, light] = means[row]
+        chances[place, light] = means[row] / (means[row] + favour * (1 - means[row]))
