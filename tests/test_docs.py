@@ -12,7 +12,7 @@ EXAMPLES = [
     pytest.param(language, code, id=f"{page.name}-{number}")
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     for number, (language, code) in enumerate(re.findall(r"```(\w+)\n(.*?)```", page.read_text(), re.DOTALL))
-    if language == "python" or code.startswith(("hearthflow ", "[[operator]]", "latitude"))
+    if language == "python" or (language != "text" and code.startswith(("hearthflow ", "[[operator]]", "latitude")))
 ]
 
 

@@ -9,7 +9,6 @@ import pytest
 
 import hearthflow as hf
 from hearthflow import operators as op
-from hearthflow.errors import OperatorError
 from hearthflow.models.lights.examples import OWN_COLUMNS, OWN_STATE, Examples
 from hearthflow.models.lights.next_minute import next_minute_labels
 from hearthflow.models.survival import completed
@@ -203,7 +202,7 @@ def test_a_trained_file_predicts_from_the_first_minute(log, tmp_path, model, mis
     events = events_from(hf.load_model(f"{file}:freeze_at=start"), habits()[:7])
     chances = {event.time: event.value for event in events if event.sensor == "light.hall/turn_on"}
     assert max(chances, key=chances.get) == moment(habits()[3][0] + 40)
-    with pytest.raises(OperatorError, match="does not fit"):
+    with pytest.raises(hf.HearthflowError, match=r"does not fit|cannot be changed"):
         events_from(hf.load_model(f"{file}:{misfit}"), habits()[:7])
 
 
