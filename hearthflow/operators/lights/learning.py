@@ -106,14 +106,11 @@ class Learning(Operator):
 
     def answer(self, moments: Moments, rows: slice, events: Batch, ctx: Context) -> Batch:
         """The output for some moments, which `events` caused. Those that it learns from are `rows` of the queue."""
-        rates = self._habits.describe(self._history, rows, moments.turned_on, self._learning)
-        chances = next(iter(self.predictions(rows).values()), rates)
+        chances = self._habits.describe(self._history, rows, moments.turned_on, self._learning)
+        for name, model in self.models().items():  # There is one at most, as an operator with more answers itself.
+            chances = self.prediction(name, model, self.examples(rows))
         self._history.latest["chance"][rows] = chances
         return self.chances_as_events(moments, chances)
-
-    def predictions(self, rows: slice) -> dict[str, Array]:
-        examples = self.examples(rows)
-        return {name: self.prediction(name, model, examples) for name, model in self.models().items()}
 
     def prediction(self, name: str, model: Model[Examples], examples: Examples) -> Array:
         return model.predict(self._succession.in_use.get(name, {}), examples, self._carried.setdefault(name, {}))

@@ -107,12 +107,12 @@ class EventLstm(Single):
     """
 
     window: Annotated[int, Field(ge=1, le=1000)] | None = None
-    time_embedding: bool = True
-    context: bool = True
-    extra_tasks: bool = True
-    balance: bool = False
-    class_weights: bool = False
-    denoise: bool = False
+    time_embedding: bool = event_lstm.EventLstm.time_embedding
+    context: bool = event_lstm.EventLstm.context
+    extra_tasks: bool = event_lstm.EventLstm.extra_tasks
+    balance: bool = event_lstm.EventLstm.balance
+    class_weights: bool = event_lstm.EventLstm.class_weights
+    denoise: bool = event_lstm.EventLstm.denoise
     head: Annotated[int, Field(ge=1, le=1024)] = event_lstm.EventLstm.head
     dropout: Share = event_lstm.EventLstm.dropout
     epochs: Count = event_lstm.EventLstm.epochs
