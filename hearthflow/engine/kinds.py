@@ -130,7 +130,7 @@ def guess_room(name: str) -> str | None:
     >>> guess_room("binary_sensor.living_room_pir")
     'living_room'
     """
-    found = _ROOMS.search(" ".join(_words(name)))
+    found = _ROOMS.search(" ".join(words_of(name)))
     return found[1].replace(" ", "_") if found else None
 
 
@@ -145,7 +145,7 @@ def _stated_kind(name: str, sensor_type: str) -> str | None:
     typed = _TYPES.get(sensor_type.lower().rpartition("-")[2])
     if domain == "binary_sensor" and sensor_type in _STATUS_CLASSES:
         return "device"
-    if sensor_type in ("contact", "opening") and "window" in _words(path):
+    if sensor_type in ("contact", "opening") and "window" in words_of(path):
         return "window"
     return (
         (None if typed == "light" and name.lower().startswith(_NO_LAMPS) else typed)
@@ -156,9 +156,9 @@ def _stated_kind(name: str, sensor_type: str) -> str | None:
 
 def _kind_by_words(name: str, casas: bool, sent: Sent) -> str:
     own = name.rpartition("/")[2]
-    if own != name and any(word in _TWO_STATE_WORDS or word in _MEASURE_WORDS for word in _words(own)):
+    if own != name and any(word in _TWO_STATE_WORDS or word in _MEASURE_WORDS for word in words_of(own)):
         return _kind_by_words(own, casas, sent)
-    words = _words(name)
+    words = words_of(name)
     last_word = words[-1] if words else ""
     words += [first + second for first, second in pairwise(words)]
     two_state = next((kind for word, kind in _TWO_STATE_WORDS.items() if word in words), None)
@@ -193,6 +193,6 @@ def _kind_by_words(name: str, casas: bool, sent: Sent) -> str:
     return "text" if sent else two_state or "unknown"
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name).lower()
     return re.findall(r"co2|[^\W\d_]+", spaced)

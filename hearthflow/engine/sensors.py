@@ -81,6 +81,10 @@ class Sensors(Stateful):
         undecided = self.kinds[code] in ("binary", "unknown") and not self._stated[code]
         return self.kinds[code] in MEASURES or (undecided and not self._sent[code] & Sent.ON_OFF)
 
+    def type_of(self, code: int) -> str:
+        """What the log calls the sensor's type, such as a device class."""
+        return self._types[code] or ""
+
     def set_kind(self, code: int, kind: str) -> None:
         """State a sensor's kind anew. Like any revision, it must fall between batches."""
         self.kinds[code], self._stated[code] = kind, True

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from hearthflow.operators.lights.online import OnlineLights as OnlineLights
     from hearthflow.operators.lights.single import *
     from hearthflow.operators.lights.time_to_on import TimeToOn as TimeToOn
+    from hearthflow.operators.occupancy.default import Occupancy as Occupancy
     from hearthflow.operators.values import *
     from hearthflow.operators.windows import *
 
@@ -31,7 +32,7 @@ _OTHERS = {"HomeFeatures": "lights.features", "OnlineLights": "lights.online", "
 _OTHERS |= {"LightExamples": "lights.export"}
 _OTHERS |= dict.fromkeys(["Apriori", "Counts", "EventLstm", "Forest"], "lights.single")
 _OTHERS |= dict.fromkeys(["Prior", "StateLstm", "SwitchLstm", "TurnOnLstm"], "lights.next_minute")
-_OTHERS |= {"TimeToOn": "lights.time_to_on"}
+_OTHERS |= {"TimeToOn": "lights.time_to_on", "Occupancy": "occupancy.default"}
 
 
 def _classes() -> Iterator[tuple[str, str]]:

@@ -30,7 +30,9 @@ def load_model(
     common = {key: value for key, value in {"horizon": horizon, "seed": seed}.items() if value is not None}
     if name in MODELS:
         operator, preset = MODELS[name]
-        return _asked_for(op.OPERATORS[operator](**preset | common | settings), horizon)
+        kind = op.OPERATORS[operator]
+        common = {key: value for key, value in common.items() if hasattr(kind, key)}
+        return _asked_for(kind(**preset | common | settings), horizon)
     if name == _ONLINE:
         common.pop("seed", None)
         pipeline = lights_online(**common | settings)
@@ -49,17 +51,24 @@ def load_model(
 
 def with_model(pipeline: Part, model: Part) -> Part:
     """The pipeline with this model in the place of its default predictor."""
-    if not any(
-        isinstance(own, op.Lights) for own in ([pipeline] if isinstance(pipeline, Operator) else pipeline.operators())
-    ):
-        raise SettingError("--model replaces the predictor `lights`, which this pipeline does not have.")
-    return _replaced(pipeline, model)
+    default = "occupancy" if is_for_rooms(model) else "lights"
+    if not any(isinstance(own, op.OPERATORS[default]) for own in _operators(pipeline)):
+        raise SettingError(f"--model replaces the predictor `{default}`, which this pipeline does not have.")
+    return _replaced(pipeline, op.OPERATORS[default], model)
 
 
-def _replaced(part: Part, model: Part) -> Part:
+def is_for_rooms(model: Part) -> bool:
+    return any(getattr(own, "FOR_ROOMS", False) for own in _operators(model))
+
+
+def _operators(part: Part) -> list[Operator]:
+    return [part] if isinstance(part, Operator) else [*part.operators()]
+
+
+def _replaced(part: Part, default: type[Operator], model: Part) -> Part:
     if isinstance(part, Operator):
-        return model if isinstance(part, op.Lights) else part
-    return type(part)(*(_replaced(inner, model) for inner in part.parts))
+        return model if isinstance(part, default) else part
+    return type(part)(*(_replaced(inner, default, model) for inner in part.parts))
 
 
 def _split(spec: str) -> tuple[str, dict[str, Any]]:

@@ -17,14 +17,13 @@ from hearthflow.engine.home import Home
 from hearthflow.engine.operator import parameters_of
 from hearthflow.errors import StateError
 from hearthflow.models.model import Weights
-from hearthflow.operators.lights.learning import Learning
+from hearthflow.operators.adaptation.adaptive import Adaptive
 
 FORMAT = 1
-_FIXED = "horizon", "lights", "items", "target", "estimator", "cap", "context", "time_embedding"
 _OF_ONE_RUN = "adapt", "freeze_at"
 
 
-def model_bytes(operator: Learning, home: Home) -> bytes:
+def model_bytes(operator: Adaptive, home: Home) -> bytes:
     learned = operator.learned(home)
     settings = {key: value for key, value in parameters_of(operator).items() if key not in _OF_ONE_RUN}
     about = {"format": FORMAT, "operator": to_snake(type(operator).__name__), "settings": settings}
@@ -33,7 +32,7 @@ def model_bytes(operator: Learning, home: Home) -> bytes:
     return save(arrays | {"sha256": _checksum(text, arrays)}, {"hearthflow": text})
 
 
-def read_model(path: Path, settings: dict[str, Any]) -> Learning:
+def read_model(path: Path, settings: dict[str, Any]) -> Adaptive:
     """Its operator, which starts from what the file holds. `settings` override those that it was trained with."""
     try:
         with safe_open(path, "np") as file:
@@ -50,10 +49,10 @@ def read_model(path: Path, settings: dict[str, Any]) -> Learning:
         )
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise StateError(f"{path} is not a file from `hearthflow train`, or is damaged ({error}).") from error
-    if not issubclass(kind, Learning):
+    if not issubclass(kind, Adaptive):
         raise StateError(f"{path} names the operator {about['operator']!r}, which is no predictor.")
     operator = kind(**trained_with | settings)
-    for key in _FIXED:
+    for key in kind.FIXED:
         if getattr(operator, key, None) != getattr(kind(**trained_with), key, None):
             raise StateError(f"{path} was trained with {key}={trained_with[key]}, which cannot be changed.")
     operator.start_from(learned)

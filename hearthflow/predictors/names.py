@@ -24,4 +24,5 @@ MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "event-lstm-plain": ("event_lstm", _PAPER_LSTM | {"time_embedding": False, "class_weights": True}),
     "event-lstm-time": ("event_lstm", _PAPER_LSTM | {"class_weights": True}),
     "event-lstm-paper": ("event_lstm", _PAPER_LSTM | {"balance": True, "denoise": True}),
+    "occupancy": ("occupancy", {}),
 }

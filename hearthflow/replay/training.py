@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from hearthflow import operators as op
 from hearthflow.engine.operator import Operator
 from hearthflow.errors import SettingError
-from hearthflow.operators.lights.learning import Learning
+from hearthflow.operators.adaptation.adaptive import Adaptive
 from hearthflow.predictors import load_model
 from hearthflow.predictors.files import model_bytes
 from hearthflow.replay.replay import PathName, Progress, Replay
@@ -29,7 +29,7 @@ def train(
     The summary's scores are those of the replay, forward in time. `reading` are the keywords of `Replay`.
     """
     predictor = model if isinstance(model, Operator) else load_model(str(model))
-    if not isinstance(predictor, Learning) or type(predictor) not in op.OPERATORS.values():
+    if not isinstance(predictor, Adaptive) or type(predictor) not in op.OPERATORS.values():
         raise SettingError(
             f"{model} has no model file. Train a named model, such as lights, which holds the online learner too."
         )
@@ -38,7 +38,7 @@ def train(
     history = Replay(*logs, **reading)
     with whole_or_not_at_all(Path(out).expanduser(), history.inputs) as file:
         result = history.run(predictor, keep=False, progress=progress)
-        assert isinstance(result.operators[0], Learning)
+        assert isinstance(result.operators[0], Adaptive)
         content = model_bytes(result.operators[0], result.home)
         with writing_to(str(out)):
             file.write(content)

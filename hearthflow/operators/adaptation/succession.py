@@ -5,8 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from hearthflow.engine.state import Stateful
-from hearthflow.engine.times import NEVER
+from hearthflow.engine.times import BEFORE_ALL, NEVER
+from hearthflow.engine.zone import Zone
+from hearthflow.errors import StateError
 from hearthflow.models.model import Model, Weights
+from hearthflow.operators.adaptation.schedule import Schedule
 
 Rows = TypeVar("Rows")
 Result = TypeVar("Result")
@@ -24,9 +27,25 @@ class Succession(Stateful):
         self.in_use: dict[str, Weights] = {}
         self.fitted_at: dict[str, int] = {}
         self.decisions: list[Decision] = []
-        self.trial_began = NEVER
+        self.schedule = Schedule()
+        self.trial_began = self._trial_ends = NEVER
         self._on_trial: dict[str, Weights] = {}
         self._cause = ""
+
+    def take_up(self, models: Mapping[str, Model[Rows]], weights: dict[str, Weights], no_rows: Rows) -> None:
+        """Put weights from a file in use."""
+        for name in models.keys() & weights.keys():
+            if not models[name].check(weights[name], no_rows):
+                raise StateError(f"the model file's {name} does not fit this model's settings.")
+        self.in_use = {name: weights[name] for name in models if name in weights}
+        self.fitted_at = dict.fromkeys(self.in_use, BEFORE_ALL)
+
+    def todays(self, seed: int) -> int:
+        return seed + 7919 * self.schedule.day
+
+    def is_due(self, now: int, cause: str | None) -> bool:
+        """Whether a trial is to be judged, as it has run its time or another refit has a cause."""
+        return self.trial_began < now and (cause is not None or self.schedule.day >= self._trial_ends)
 
     def refit(
         self, models: Mapping[str, Model[Rows]], rows: Rows, now: int, cause: str, seed: int, *, trial: bool = True
@@ -36,6 +55,7 @@ class Succession(Stateful):
         fitted = {name: weights for name, weights in fitted.items() if weights}
         self._on_trial = {name: own for name, own in fitted.items() if trial and name in self.in_use}
         self.trial_began, self._cause = now if self._on_trial else NEVER, cause
+        self._trial_ends = self.schedule.day + max(1, self.schedule.interval // 6)
         unopposed = [name for name in fitted if name not in self._on_trial]
         for name in unopposed:
             self._record(now, name, None, None, "took over")
@@ -53,6 +73,9 @@ class Succession(Stateful):
             self.in_use[name], self.fitted_at[name] = self._on_trial[name], self.trial_began
         self._on_trial, self.trial_began = {}, NEVER
         return winners
+
+    def table(self, zone: Zone) -> list[Decision]:
+        return [own | {"time": zone.to_datetime(own["time"]).isoformat()} for own in self.decisions]
 
     def _record(self, now: int, name: str, old: float | None, new: float | None, outcome: str) -> None:
         decision = {"time": now, "model": name, "cause": self._cause, "old_loss": old, "new_loss": new}

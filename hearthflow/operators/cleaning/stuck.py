@@ -30,10 +30,10 @@ _SPELL = np.dtype(
     align=True,
 )
 # The longest spells of this period and of the one before, so that what is old is forgotten.
-_HABIT = np.dtype([(name, "i8") for name in ("longest", "longest_before", "period_start", "in_period", "spells")])
+HABIT = np.dtype([(name, "i8") for name in ("longest", "longest_before", "period_start", "in_period", "spells")])
 
 
-class _Rule(NamedTuple):
+class SpellRule(NamedTuple):
     factor: float
     at_least: int
     warm_up: int
@@ -74,7 +74,7 @@ class Stuck(Selective):
     def setup(self) -> None:
         super().setup()
         self._spells = np.zeros(0, _SPELL)
-        self._habits = np.zeros((0, 2), _HABIT)  # At zero, and at any other reading.
+        self._habits = np.zeros((0, 2), HABIT)  # At zero, and at any other reading.
         self._alarms, self._flags = Pending(), Derived()
 
     def by_default(self, sensors: Sensors, code: int) -> bool:
@@ -83,7 +83,9 @@ class Stuck(Selective):
     def on_batch(self, batch: Batch, ctx: Context) -> Batch:
         sensors = ctx.home.sensors
         self._spells, self._habits = grown(self._spells, len(sensors)), grown(self._habits, len(sensors))
-        rule = _Rule(float(self.factor), micros(self.at_least), micros(self.warm_up), micros(self.memory), self.zero)
+        rule = SpellRule(
+            float(self.factor), micros(self.at_least), micros(self.warm_up), micros(self.memory), self.zero
+        )
         due, still_stuck, clears = _watch(
             batch.time, batch.sensor, batch.value, self.chosen(ctx), sensors.roles, rule, self._spells, self._habits
         )
@@ -114,7 +116,7 @@ class Stuck(Selective):
 
 
 @inlined
-def _learn(habit: np.void, length: int, now: int, memory: int) -> None:
+def learn_spell(habit: np.void, length: int, now: int, memory: int) -> None:
     if now - habit["period_start"] >= memory and habit["in_period"] >= FEWEST_SPELLS:
         habit["longest_before"], habit["longest"], habit["in_period"] = habit["longest"], 0, 0
     if habit["in_period"] == 0:
@@ -125,7 +127,7 @@ def _learn(habit: np.void, length: int, now: int, memory: int) -> None:
 
 
 @inlined
-def _limit(habit: np.void, reading: float, known_for: int, rule: _Rule) -> int:
+def spell_limit(habit: np.void, reading: float, known_for: int, rule: SpellRule) -> int:
     if habit["spells"] < FEWEST_SPELLS or known_for < rule.warm_up or (reading == 0 and not rule.zero):
         return NEVER
     return max(rule.at_least, int(min(rule.factor * max(habit["longest"], habit["longest_before"]), NEVER / 2)))
@@ -133,7 +135,7 @@ def _limit(habit: np.void, reading: float, known_for: int, rule: _Rule) -> int:
 
 @kernel
 def _watch(
-    time: Array, sensor: Array, value: Array, chosen: Array, roles: Array, rule: _Rule, spells: Array, habits: Array
+    time: Array, sensor: Array, value: Array, chosen: Array, roles: Array, rule: SpellRule, spells: Array, habits: Array
 ) -> tuple[Array, Array, Array]:
     """For each message: when its spell becomes too long, whether it comes while it is, and whether it ends that."""
     due, still_stuck, clears = (
@@ -158,10 +160,10 @@ def _watch(
             own["start"], still_stuck[row] = now - length, stuck
         else:
             if own["seen"]:
-                _learn(habits[code, int(own["reading"] != 0)], min(length, own["limit"]), now, rule.memory)
+                learn_spell(habits[code, int(own["reading"] != 0)], min(length, own["limit"]), now, rule.memory)
             else:
                 own["seen"], own["first_seen"] = True, now
-            own["limit"] = _limit(habits[code, int(reading != 0)], reading, now - own["first_seen"], rule)
+            own["limit"] = spell_limit(habits[code, int(reading != 0)], reading, now - own["first_seen"], rule)
             own["start"], own["reading"], clears[row] = now, reading, stuck
         own["in_outage"] = False
         if own["limit"] != NEVER:

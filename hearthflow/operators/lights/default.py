@@ -19,11 +19,12 @@ from hearthflow.models.lights.event_lstm import EventLstm
 from hearthflow.models.lights.examples import Examples
 from hearthflow.models.lights.rules import Rules
 from hearthflow.models.model import Model, Weights
+from hearthflow.operators.adaptation.adaptive import Table
 from hearthflow.operators.adaptation.memory import Columns
 from hearthflow.operators.lights import SUGGEST, TURN_ON
 from hearthflow.operators.lights.automations import Automations
 from hearthflow.operators.lights.features import HomeFeatures
-from hearthflow.operators.lights.learning import Learning, Table
+from hearthflow.operators.lights.learning import Learning
 from hearthflow.operators.lights.online import OnlineLights
 from hearthflow.operators.lights.suggestions import Suggestions
 from hearthflow.operators.lights.watcher import LIGHT, TARGET, Moments

@@ -1,74 +1,48 @@
 """What every light model's operator does: describe the home, predict, remember, and refit."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
-from typing import Annotated, Any, ClassVar, Literal
+from datetime import timedelta
+from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import BeforeValidator, Field
 
 from hearthflow.arrays import Array, sealed
 from hearthflow.compiled import kernel
 from hearthflow.engine.batch import EMPTY, Batch
 from hearthflow.engine.context import Context
 from hearthflow.engine.home import Home
-from hearthflow.engine.operator import Operator
-from hearthflow.engine.parameters import PositiveDuration
-from hearthflow.engine.times import BEFORE_ALL, DAY, HOUR, NEVER, micros
+from hearthflow.engine.times import micros
 from hearthflow.errors import SettingError, StateError
 from hearthflow.models.lights.examples import NOTHING, Examples, is_known, is_within
 from hearthflow.models.model import Model, Weights, log_loss
+from hearthflow.operators.adaptation.adaptive import Adaptive, Table
 from hearthflow.operators.adaptation.memory import Columns, Memory
-from hearthflow.operators.adaptation.schedule import Schedule
+from hearthflow.operators.adaptation.portable import Learned, fill, flattened, from_a_file, parts_of
 from hearthflow.operators.adaptation.succession import Succession
 from hearthflow.operators.lights import Horizon
 from hearthflow.operators.lights.habits import Habits
 from hearthflow.operators.lights.history import LightHistory
-from hearthflow.operators.lights.portable import Learned, fill, flattened
 from hearthflow.operators.lights.watcher import LIGHT, TARGET, Moments, Watcher
 
 UNLEARNED_CHANCE = 0.02
-_DAY_BEGINS = 4 * HOUR
 _ROWS_TO_WARM_UP, _MOST_TRIAL_ROWS = 64, 16_384
-Table = list[dict[str, Any]]
 
 
-def _as_time(given: object) -> object:
-    """pydantic would take 20240103 for a count of seconds."""
-    return given if given in (None, "start") else datetime.fromisoformat(str(given))
-
-
-class Learning(Operator):
+class Learning(Adaptive):
     """A subclass names its `models`, and may `answer` in its own way.
 
     - `horizon`: how soon a turn-on must come.
-    - `adapt`: whether to refit on a schedule and after a drift. If not, there is one fit, at `freeze_at`.
-    - `freeze_at`: a time for a last fit, after which nothing is learned. "start" is for a model from a file.
-    - `memory`: about how many rows are kept to learn from.
-    - `half_life`: the age at which a row counts half.
     """
 
+    FIXED = "horizon", "lights", "items", "target", "estimator", "cap", "context", "time_embedding"
     EACH_MINUTE: ClassVar[bool] = False  # Whether it learns from minutes, and not from changes.
     MEMBERS: ClassVar[int] = 0  # How many members' chances wait for their labels.
 
     horizon: Horizon = timedelta(minutes=2)
-    adapt: bool = True
-    freeze_at: Annotated[Literal["start"] | datetime | None, BeforeValidator(_as_time)] = None
-    memory: Annotated[int, Field(ge=1024, le=20_000_000)] = 131_072
-    half_life: PositiveDuration = timedelta(days=60)
-    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
-
-    _from_file: Learned | None = None
-    _span: tuple[int, int] | None = None
 
     @property
     def seconds(self) -> float:
         return self.horizon.total_seconds()
-
-    @property
-    def trained_span(self) -> tuple[int, int] | None:
-        """The event times from which its model file was learned."""
-        return self._span
 
     def models(self) -> dict[str, Model[Examples]]:
         return {}
@@ -77,32 +51,15 @@ class Learning(Operator):
         return True
 
     def setup(self) -> None:
+        super().setup()
         self._watcher, self._habits = Watcher(self.EACH_MINUTE), Habits(micros(self.horizon))
         self._history = LightHistory(
             micros(self.horizon), self.MEMBERS, Memory(self.memory, micros(self.half_life), self.seed)
         )
-        self._schedule, self._succession = Schedule(), Succession()
+        self._succession = Succession()
         self._carried: dict[str, Weights] = {}
-        self._began = self._next_day = self._freezes = self._trial_ends = NEVER
-        self._rows_by_yesterday, self._learning = 0, True
+        self._rows_by_yesterday = 0
         self._losses_today = [0.0, 0.0]  # The model's, and that of knowing only each light's rate.
-
-    def on_batch(self, batch: Batch, ctx: Context) -> Iterator[Batch]:
-        if self._began == NEVER:
-            if not len(batch):
-                return
-            self._begin(int(batch.time[0]), ctx.home)
-        while (due := min(self._next_day, self._freezes)) <= ctx.clock:
-            before = int(batch.time.searchsorted(due))
-            yield from self._run(batch.take(slice(before)), due - 1, ctx)
-            batch = batch.take(slice(before, None))
-            if due == self._freezes:
-                self._fit_without_trial(due, "freezing")
-                self.freeze()
-            else:
-                self._next_day += DAY
-                self._close_day(due)
-        yield from self._run(batch, ctx.clock, ctx)
 
     def answer(self, moments: Moments, rows: slice, events: Batch, ctx: Context) -> Batch:
         """The output for some moments, which `events` caused. Those that it learns from are `rows` of the queue."""
@@ -136,9 +93,6 @@ class Learning(Operator):
     def end_day(self) -> None:
         self._habits.end_day()
 
-    def freeze(self) -> None:
-        self._learning, self._freezes, self._next_day = False, NEVER, NEVER
-
     def end_notes(self, ctx: Context) -> list[str]:
         if self.MEMBERS or self._succession.in_use or not (self.models() and self._watcher.names(LIGHT)):
             return []
@@ -146,25 +100,21 @@ class Learning(Operator):
         return [f"the model was not fitted during the run, as {cause}. Its chances were all {UNLEARNED_CHANCE}."]
 
     def findings(self, home: Home) -> dict[str, Table]:
-        decisions = self._succession.decisions
-        return {"adaptations": [own | {"time": home.zone.to_datetime(own["time"]).isoformat()} for own in decisions]}
-
-    def start_from(self, learned: Learned) -> None:
-        """Have each run begin with what another has learned."""
-        self._from_file, self._span = learned, tuple(learned["facts"]["span"])
+        return {"adaptations": self._succession.table(home.zone)}
 
     def learned(self, home: Home) -> Learned:
-        """Refit on all that the run has seen, and give what a model file holds. No event is among it."""
         if not (self._history.count and self._watcher.names(TARGET)):
             raise SettingError("There is nothing to learn from: no light was switched in this log.")
         now = self._history.last_time
         if self._learning:
-            self._fit_without_trial(now + 1, "training")
+            self.fit_without_trial(now + 1, "training")
         if self.models() and not self._succession.in_use:
             raise SettingError("There is too little to learn from: no turn-on in this log had a change before it.")
-        span = (min(self._began, self._span[0]), max(now, self._span[1])) if self._span else (self._began, now)
-        facts = {"members": self._watcher.members, "span": span} | self.facts_to_keep(home)
-        return {"facts": facts, "arrays": flattened(self.tables()) | flattened(self._succession.in_use, "model")}
+        facts = {"members": self._watcher.members, "span": self.span_until(now)} | self.facts_to_keep(home)
+        return {
+            "facts": facts,
+            "arrays": flattened(self.tables(), "table") | flattened(self._succession.in_use, "model"),
+        }
 
     def facts_to_keep(self, home: Home) -> dict[str, Any]:
         return {}
@@ -184,16 +134,14 @@ class Learning(Operator):
         self._habits.make_room(len(self._watcher.names(TARGET)))
         return {"habits": self._habits.learned()}
 
-    def _begin(self, now: int, home: Home) -> None:
-        local = now + int(home.zone.offsets_at(np.array([now]))[0])
-        self._began, self._next_day = now, now + DAY - (local - _DAY_BEGINS) % DAY
-        if self._from_file is not None:
-            self._succession.in_use = fill(self, self._from_file, home)
-            self._succession.fitted_at, self._from_file = dict.fromkeys(self._succession.in_use, BEFORE_ALL), None
-        if self.freeze_at is not None:
-            self._freezes = now if self.freeze_at == "start" else max(now, home.zone.to_micros(self.freeze_at))
+    def take_up(self, learned: Learned, home: Home) -> None:
+        with from_a_file():
+            self.make_room_for(learned["facts"], home)
+            fill(self.tables(), learned["arrays"], "table")
+            self.after_filling()
+            self._succession.take_up(self.models(), parts_of(learned["arrays"], "model"), self.examples(slice(0)))
 
-    def _run(self, batch: Batch, until: int, ctx: Context) -> Iterator[Batch]:
+    def run(self, batch: Batch, until: int, ctx: Context) -> Iterator[Batch]:
         history, more = self._history, len(batch) > 0 or self.EACH_MINUTE
         while more:
             moments, used, more = self._watcher.describe(batch, until, history.room, ctx.home, self.is_wanted)
@@ -219,7 +167,7 @@ class Learning(Operator):
                 rows, is_within(rows["wait"], self.seconds), rows["is_off"] & is_known(rows["wait"], self.seconds)
             )
 
-    def _close_day(self, now: int) -> None:
+    def close_day(self, now: int) -> None:
         rows = self._history.first + self._history.count
         if rows == self._rows_by_yesterday:
             return
@@ -227,17 +175,16 @@ class Learning(Operator):
         self._review(now)
         self.end_day()
         (own, plain), self._losses_today = self._losses_today, [0.0, 0.0]
-        cause = self._schedule.end_day(own / plain if plain > 1 else None)
         models, succession, traits = self.models(), self._succession, self._watcher.traits
-        if succession.trial_began < now and (cause or self._schedule.day >= self._trial_ends):
+        cause = succession.schedule.end_day(own / plain if plain > 1 else None)
+        if succession.is_due(now, cause):
             latest = self._history.recall(now, traits, since=succession.trial_began)
             self._warm_up(succession.judge(models, latest.take(slice(-_MOST_TRIAL_ROWS, None)), now))
         if cause and models and self.adapt:
-            seed = self.seed + 7919 * self._schedule.day
+            seed = succession.todays(self.seed)
             self._warm_up(succession.refit(models, self._history.recall(now, traits), now, cause, seed))
-            self._trial_ends = self._schedule.day + max(1, self._schedule.interval // 6)
 
-    def _fit_without_trial(self, now: int, cause: str) -> None:
+    def fit_without_trial(self, now: int, cause: str) -> None:
         if self._history.count:
             rows = self._history.recall(now, self._watcher.traits)
             self._warm_up(self._succession.refit(self.models(), rows, now, cause, self.seed, trial=False))

@@ -13,7 +13,8 @@ from hearthflow.models.lights.examples import Examples
 from hearthflow.models.lights.rules import Rules
 from hearthflow.models.lights.trees import Trees
 from hearthflow.models.model import Model
-from hearthflow.operators.lights.learning import Learning, Table
+from hearthflow.operators.adaptation.adaptive import Table
+from hearthflow.operators.lights.learning import Learning
 from hearthflow.operators.lights.watcher import LIGHT
 from hearthflow.operators.lights.words import rules_in_words
 

@@ -7,9 +7,9 @@ import numpy as np
 from hearthflow.arrays import Array
 from hearthflow.models.lights import examples, rules
 from hearthflow.models.lights.examples import FIRST_SWITCH, OWN_COLUMNS, Trait, recency, seconds_of
+from hearthflow.operators.adaptation.adaptive import Table
 from hearthflow.operators.adaptation.succession import Succession
 from hearthflow.operators.lights.history import LightHistory
-from hearthflow.operators.lights.learning import Table
 from hearthflow.operators.lights.watcher import SWITCH, TARGET, Watcher
 
 _SPANS = {recency(15): "15 seconds", recency(120): "2 minutes", recency(900): "15 minutes"}

@@ -1,0 +1,1 @@
+"""Models of whether a room is occupied."""

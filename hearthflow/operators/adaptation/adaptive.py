@@ -1,0 +1,109 @@
+"""What every operator that is refitted shares: its settings, its days, and its model file."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from hearthflow.engine.batch import Batch
+from hearthflow.engine.context import Context
+from hearthflow.engine.home import Home
+from hearthflow.engine.operator import Operator
+from hearthflow.engine.parameters import PositiveDuration
+from hearthflow.engine.times import DAY, HOUR, NEVER
+from hearthflow.operators.adaptation.portable import Learned
+
+_DAY_BEGINS = 4 * HOUR
+Table = list[dict[str, Any]]
+
+
+def _as_time(given: object) -> object:
+    """pydantic would take 20240103 for a count of seconds."""
+    return given if given in (None, "start") else datetime.fromisoformat(str(given))
+
+
+class Adaptive(Operator):
+    """It cuts the stream at 04:00 each day, so that no decision depends on a batch.
+
+    - `adapt`: whether to refit on a schedule and after a drift. If not, there is one fit, at `freeze_at`.
+    - `freeze_at`: a time for a last fit, after which nothing is learned. "start" is for a model from a file.
+    - `memory`: about how many rows are kept to learn from.
+    - `half_life`: the age at which a row counts half.
+    """
+
+    FIXED: ClassVar[tuple[str, ...]] = ()  # The settings that a model file's weights depend on.
+
+    adapt: bool = True
+    freeze_at: Annotated[Literal["start"] | datetime | None, BeforeValidator(_as_time)] = None
+    memory: Annotated[int, Field(ge=1024, le=20_000_000)] = 131_072
+    half_life: PositiveDuration = timedelta(days=60)
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+
+    _from_file: Learned | None = None
+    _span: tuple[int, int] | None = None
+
+    @property
+    def trained_span(self) -> tuple[int, int] | None:
+        """The event times from which its model file was learned."""
+        return self._span
+
+    def setup(self) -> None:
+        self._began = self._next_day = self._freezes = NEVER
+        self._learning = True
+
+    def on_batch(self, batch: Batch, ctx: Context) -> Iterator[Batch]:
+        if self._began == NEVER:
+            if not len(batch):
+                return
+            self._begin(int(batch.time[0]), ctx.home)
+        while (due := min(self._next_day, self._freezes)) <= ctx.clock:
+            before = int(batch.time.searchsorted(due))
+            yield from self.run(batch.take(slice(before)), due - 1, ctx)
+            batch = batch.take(slice(before, None))
+            if due == self._freezes:
+                self.fit_without_trial(due, "freezing")
+                self.freeze()
+            else:
+                self._next_day += DAY
+                self.close_day(due)
+        yield from self.run(batch, ctx.clock, ctx)
+
+    def run(self, batch: Batch, until: int, ctx: Context) -> Iterator[Batch]:
+        """The output for events of one day, and for the time up to `until`."""
+        raise NotImplementedError
+
+    def close_day(self, now: int) -> None:
+        raise NotImplementedError
+
+    def fit_without_trial(self, now: int, cause: str) -> None:
+        raise NotImplementedError
+
+    def take_up(self, learned: Learned, home: Home) -> None:
+        """Begin with what a model file holds."""
+        raise NotImplementedError
+
+    def learned(self, home: Home) -> Learned:
+        """Refit on all that the run has seen, and give what a model file holds. No event is among it."""
+        raise NotImplementedError
+
+    def freeze(self) -> None:
+        self._learning, self._freezes, self._next_day = False, NEVER, NEVER
+
+    def start_from(self, learned: Learned) -> None:
+        """Have each run begin with what another has learned."""
+        self._from_file, self._span = learned, tuple(learned["facts"]["span"])
+
+    def span_until(self, now: int) -> tuple[int, int]:
+        """The times that it has learned from, in this run and in those before."""
+        return (min(self._began, self._span[0]), max(now, self._span[1])) if self._span else (self._began, now)
+
+    def _begin(self, now: int, home: Home) -> None:
+        local = now + int(home.zone.offsets_at(np.array([now]))[0])
+        self._began, self._next_day = now, now + DAY - (local - _DAY_BEGINS) % DAY
+        if self._from_file is not None:
+            learned, self._from_file = self._from_file, None
+            self.take_up(learned, home)
+        if self.freeze_at is not None:
+            self._freezes = now if self.freeze_at == "start" else max(now, home.zone.to_micros(self.freeze_at))
