@@ -27,7 +27,7 @@ def lights_online(**settings: Any) -> Pipeline:
 
 
 def auto() -> Pipeline:
-    return Pipeline(op.Lights())
+    return Pipeline(Branch(op.Lights(), op.Occupancy()))
 
 
 PIPELINES = {"clean": clean, "lights-online": lights_online, "auto": auto}

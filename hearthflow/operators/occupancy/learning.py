@@ -170,6 +170,10 @@ class RoomLearning(Adaptive):
         facts = {"rooms": self._watcher.names, "slots": slots, "capacities": capacities}
         return {"facts": facts | {"span": self.span_until(self._last)}, "arrays": arrays}
 
+    def samples(self) -> dict[str, Samples]:
+        """By room, the labelled rows that it remembers."""
+        return {room.name: room.lessons.recall(self._last, BEFORE_ALL) for room in self._rooms if room.lessons.count}
+
     def findings(self, home: Home) -> dict[str, Table]:
         rows = [{"room": room.name} | own for room in self._rooms for own in room.succession.table(home.zone)]
         return {"room_adaptations": rows} if rows else {}
