@@ -21,6 +21,7 @@ bench: .venv/has-peers
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/readers.py
+	$(BIN)/python benchmarks/sound.py
 	$(BIN)/python benchmarks/operators.py
 
 $(BIN)/python:

@@ -50,7 +50,7 @@ log_options = _together(
     click.option("--sensor-column", metavar="NAME", multiple=True, help="Several are joined with a slash."),
     click.option("--value-column", metavar="NAME", multiple=True, help="Several choose a wide table's sensors."),
     click.option("--label", metavar="NAME", multiple=True, help="A column or sensor that is a truth, never an input."),
-    click.option("--room", metavar="NAME", help="The room of wide tables.  [default: each file's name]"),
+    click.option("--room", metavar="NAME", help="The room of wide tables and audio.  [default: each file's name]"),
     click.option(
         "--dates",
         type=click.Choice(["day-first", "month-first", "year-first"]),
@@ -60,4 +60,13 @@ log_options = _together(
         "--decimal", type=click.Choice(["point", "comma"]), help="How to read 1,250, if the log does not show it."
     ),
     click.option("--encoding", metavar="NAME", help="Such as cp1252, for text that is not Unicode."),
+    click.option("--sound-start", metavar="TIME", help="When a recording began.  [default: the time in its name]"),
+    click.option(
+        "--sound-thresholds",
+        metavar="LEVELS",
+        help="auto follows the room's noise floor; paper is -67,-60,-50; or three levels in dBFS.  [default: auto]",
+    ),
+    click.option("--pcm-rate", type=int, metavar="HZ", help="Read -, .pcm and .raw as raw audio of this sample rate."),
+    click.option("--pcm-format", metavar="NAME", help="Such as u8, s24le, s32le or f32le.  [default: s16le]"),
+    click.option("--pcm-channels", type=int, metavar="COUNT", help="Of raw audio.  [default: 1]"),
 )

@@ -2,6 +2,7 @@
 
 import math
 
+from hearthflow.decoders.sound import PEAKS
 from hearthflow.engine.kinds import MEASURES, TWO_STATE, guess_kind
 from hearthflow.engine.messages import Sent
 from hearthflow.inspection.findings import Doubt
@@ -25,7 +26,7 @@ _VAGUE = {
 
 
 def doubt_of(name: str, kind: str, figures: Figures, turn_ons: int) -> Doubt | None:
-    if kind == "label":
+    if kind == "label" or (kind == "number" and name.rpartition("/")[2] in PEAKS):
         return None
     return _misfit(kind, figures) or _VAGUE.get(kind) or (_no_lamp(name, turn_ons) if kind == "light" else None)
 

@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from hearthflow.errors import LogError, suggest
+from hearthflow.replay.recording_names import AUDIO_ENDING, room_in
 
 _ENDINGS = re.compile(
     r"(\.(csv|tsv|txt|log|dat|jsonl?|ndjson|parquet|pq|xls[xmb]?|ods|gz|bz2|xz|zst))+$", re.IGNORECASE
@@ -22,7 +23,7 @@ class LogFile:
 
     path: Path | None
     in_folder: bool = False
-    room: str = "room"  # Of a wide table.
+    room: str = "room"  # Of a wide table or a recording.
 
     def __str__(self) -> str:
         return "standard input" if self.path is None else str(self.path)
@@ -49,8 +50,8 @@ def find_files(logs: Iterable[str | PathLike[str]]) -> list[LogFile]:
 
 def rooms_of(paths: list[Path]) -> dict[Path, str]:
     """A file's name or, where that is not enough, its folder's too. Folders that are named by date tell no room."""
-    stems = {path: _ENDINGS.sub("", path.name) or path.name for path in paths}
     folders = {path: [part for part in path.parent.parts if not _BY_DATE.fullmatch(part)] or [""] for path in paths}
+    stems = {path: _stem(path.name, folders[path][-1]) for path in paths}
     namesakes = defaultdict(set)
     for path in paths:
         namesakes[stems[path]].add(folders[path][-1])
@@ -69,6 +70,12 @@ def is_hidden(inner: Path) -> bool:
     return any(part.startswith((".", "~$", "__MACOSX")) for part in inner.parts) or inner.name.endswith(
         _BESIDE_A_DATABASE
     )
+
+
+def _stem(name: str, folder: str) -> str:
+    if AUDIO_ENDING.search(name):
+        return room_in(name) or folder or LogFile.room
+    return _ENDINGS.sub("", name) or name
 
 
 def _files_of(log: str | PathLike[str]) -> list[LogFile]:

@@ -46,6 +46,7 @@ class Log:
         self.notes: list[str] = []
         self.formats: dict[str, str] = {}
         self.home, self._options, self._advance = home, options, advance
+        self._opener = Opener(options, self.notes, home.zone)
         self._senders = Senders()
         self.merger = Merger(spool, self._senders.as_sensors)
         self._times: list[tuple[str, LocalTimes]] = []
@@ -95,7 +96,7 @@ class Log:
         with (
             reading(name),
             nullcontext(sys.stdin.buffer) if file.path is None else file.path.open("rb") as stream,
-            closing(Opener(self._options, self.notes).sources(name, stream, file.path, file.room)) as sources,
+            closing(self._opener.sources(name, stream, file.path, file.room)) as sources,
         ):
             for source in sources:
                 self._read(source, lambda: self._advance(before + (stream.tell() if stream.seekable() else 0)))

@@ -3,6 +3,7 @@
 import bz2
 import io
 import lzma
+import re
 import shutil
 import sqlite3
 import tarfile
@@ -16,15 +17,20 @@ from typing import IO, Any
 
 from zlib_ng import gzip_ng, zlib_ng
 
+from hearthflow.decoders.audio import is_wav
+from hearthflow.engine.zone import Zone
 from hearthflow.errors import LogError
 from hearthflow.replay.files import is_hidden, rooms_of
+from hearthflow.replay.formats.sound import Recordings
 from hearthflow.replay.formats.text import open_text
 from hearthflow.replay.options import ReadOptions
 from hearthflow.replay.parsed import NotALogError, Source
+from hearthflow.replay.recording_names import AUDIO_ENDING
 from hearthflow.replay.text.blocks import read_blocks
 
 MAX_NESTING = 4
 _WORKBOOK_PARTS = ("xl/workbook.xml", "xl/workbook.bin", "content.xml")
+_ARCHIVE_ENDING = re.compile(r"\.(zip|tar|tgz|tbz2?|txz)(\.(gz|bz2|xz|zst))*$", re.IGNORECASE)
 _DAMAGE: tuple[type[Exception], ...] = (
     OSError,
     EOFError,
@@ -54,10 +60,11 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 
 
 class Opener:
-    """`notes` gets a line for each member of an archive that is no log."""
+    """`notes` gets a line for each member of an archive that is no log. Audio is never copied to disk."""
 
-    def __init__(self, options: ReadOptions, notes: list[str]) -> None:
+    def __init__(self, options: ReadOptions, notes: list[str], zone: Zone) -> None:
         self._options, self._notes = options, notes
+        self._recordings = Recordings(options, zone)
 
     def sources(self, name: str, stream: IO[bytes], path: Path | None, room: str, depth: int = 0) -> Generator[Source]:
         """`path` is where these very bytes lie, if they do. A source can be read until the next is asked for."""
@@ -65,21 +72,62 @@ class Opener:
             raise LogError(f"{name} is packed more than {MAX_NESTING} times over, which is the limit.")
         buffered = io.BufferedReader(_Unclosed(stream))
         start = buffered.peek(512)
+        path = path if path is not None and path.is_file() else None  # A named pipe cannot be read twice.
         if self._options.format == "recorder" and not start.startswith((b"SQLite format 3", *_DECOMPRESSORS)):
             raise NotALogError(f"{name} is not an SQLite database.")
         if unpack := next((unpack for magic, unpack in _DECOMPRESSORS.items() if start.startswith(magic)), None):
             with unpack(buffered) as unpacked:
                 yield from self.sources(name, unpacked, None, room, depth + 1)
         elif start[257:262] == b"ustar":
-            with _on_disk(buffered, path) as stored, tarfile.open(stored) as tar:
-                yield from self._members(name, [own.name for own in tar if own.isfile()], tar.extractfile, depth)
-        elif start.startswith((b"PAR1", b"SQLite format 3", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            yield from self._stored_tar(name, path, depth) if path else self._streamed_tar(name, buffered, depth)
+        elif start.startswith(b"PK\x03\x04"):
+            yield from self._zip(name, buffered, path, room, depth)
+        elif start.startswith((b"PAR1", b"SQLite format 3", b"\xd0\xcf\x11\xe0")):
             with _on_disk(buffered, path) as stored:
-                yield from self._stored_sources(name, start, stored, room, depth)
+                yield from self._stored_sources(name, start, stored, room)
+        elif self._recordings.recognises(name, start):
+            yield self._recordings.source(name, start, buffered, room)
         else:
             yield open_text(name, read_blocks(name, buffered, self._options.encoding), room, self._options)
 
-    def _stored_sources(self, name: str, start: bytes, path: Path, room: str, depth: int) -> Iterator[Source]:
+    def _stored_tar(self, name: str, path: Path, depth: int) -> Iterator[Source]:
+        with tarfile.open(path) as tar:
+            yield from self._members(name, [own.name for own in tar if own.isfile()], tar.extractfile, depth)
+
+    def _streamed_tar(self, name: str, stream: IO[bytes], depth: int) -> Iterator[Source]:
+        """Rooms depend on all the members' names, so the members wait in a copy. Nothing that may be audio does."""
+        with tempfile.TemporaryDirectory() as folder:
+            with tarfile.open(fileobj=stream, mode="r|") as tar, tarfile.open(Path(folder, "log"), "w") as copy:
+                for member in filter(tarfile.TarInfo.isfile, tar):
+                    content: Any = tar.extractfile(member)
+                    if _ARCHIVE_ENDING.search(member.name):
+                        yield from self._members(name, [member.name], {member.name: content}.get, depth)
+                    elif AUDIO_ENDING.search(member.name) or is_wav(content.peek(12)):
+                        self._notes.append(
+                            f"Skipped: {name}/{member.name} is audio, which is not read from a compressed or piped tar "
+                            "archive, since that would copy it to disk. Unpack the archive first."
+                        )
+                    else:
+                        entry = tarfile.TarInfo(member.name)
+                        entry.size = member.size
+                        copy.addfile(entry, content)
+            while stream.read(1 << 16):  # A compressed file's checksum is at its very end.
+                pass
+            yield from self._stored_tar(name, Path(folder, "log"), depth)
+
+    def _zip(self, name: str, stream: IO[bytes], path: Path | None, room: str, depth: int) -> Iterator[Source]:
+        """Only its end says whether it holds audio, so one that is no file waits in memory."""
+        held = io.BytesIO(b"" if path else stream.read())
+        with zipfile.ZipFile(path or held) as archive:
+            members = [own.filename for own in archive.infolist() if not own.is_dir()]
+            if not any(part in members for part in _WORKBOOK_PARTS):
+                yield from self._members(name, members, archive.open, depth)
+                return
+        held.seek(0)
+        with _on_disk(held, path) as stored:
+            yield from self._stored_sources(name, b"PK", stored, room)
+
+    def _stored_sources(self, name: str, start: bytes, path: Path, room: str) -> Iterator[Source]:
         if start.startswith(b"PAR1"):
             from hearthflow.replay.formats.typed import parquet_sources
 
@@ -88,10 +136,6 @@ class Opener:
             from hearthflow.replay.formats.recorder import recorder_sources
 
             yield from recorder_sources(name, path)
-        elif start.startswith(b"PK") and not _is_workbook(path):
-            with zipfile.ZipFile(path) as archive:
-                members = [own.filename for own in archive.infolist() if not own.is_dir()]
-                yield from self._members(name, members, archive.open, depth)
         else:
             from hearthflow.replay.formats.workbook import workbook_sources
 
@@ -132,14 +176,9 @@ class _Unclosed(io.RawIOBase):
         return True
 
 
-def _is_workbook(path: Path) -> bool:
-    with zipfile.ZipFile(path) as archive:
-        return any(part in archive.namelist() for part in _WORKBOOK_PARTS)
-
-
 @contextmanager
 def _on_disk(stream: IO[bytes], path: Path | None) -> Iterator[Path]:
-    if path is not None and path.is_file():
+    if path is not None:
         yield path
         return
     with tempfile.TemporaryDirectory() as folder:

@@ -1,11 +1,29 @@
 """What a user can say about how to read logs."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from datetime import datetime
+from typing import Annotated, Any, Literal
 
+from pydantic import BeforeValidator, Field
+
+from hearthflow.decoders.audio import SAMPLE_FORMATS
+from hearthflow.decoders.sound import HIGHEST_RATE, LOWEST_RATE, PAPER_THRESHOLDS, checked_thresholds
 from hearthflow.engine.parameters import Names, validated
 from hearthflow.errors import SettingError, suggest
 from hearthflow.replay.tables.headings import plain
+
+
+def _moment(given: Any) -> datetime | None:
+    try:
+        return None if given is None else datetime.fromisoformat(str(given).strip())
+    except ValueError:
+        raise ValueError(f"{given!r} is not a time; write one like 2024-01-31T18:30") from None
+
+
+def _thresholds(given: Any) -> Any:
+    if not isinstance(given, str):
+        return given
+    return {"auto": None, "paper": PAPER_THRESHOLDS}.get(given, given.split(","))
 
 
 class ReadOptions:
@@ -20,6 +38,11 @@ class ReadOptions:
     dates: Literal["day-first", "month-first", "year-first"] | None = None
     decimal: Literal["point", "comma"] | None = None
     encoding: str | None = None
+    sound_start: Annotated[datetime | None, BeforeValidator(_moment)] = None
+    sound_thresholds: Annotated[Sequence[Any] | None, BeforeValidator(_thresholds)] = None
+    pcm_rate: Annotated[int, Field(ge=LOWEST_RATE, le=HIGHEST_RATE)] | None = None
+    pcm_channels: Annotated[int, Field(ge=1, le=1024)] | None = None
+    pcm_format: str | None = None
 
     def __init__(self, **given: Any) -> None:
         vars(self).update(validated(ReadOptions, given, "Replay"))
@@ -29,6 +52,12 @@ class ReadOptions:
             "a".encode(self.encoding or "utf-8")
         except LookupError:
             raise SettingError(f"Unknown encoding {self.encoding!r}. Write one like cp1252 or latin-1.") from None
+        if self.sound_thresholds is not None:
+            self.sound_thresholds = checked_thresholds(self.sound_thresholds)
+        if self.pcm_format not in (None, *SAMPLE_FORMATS):
+            raise SettingError(f"Unknown PCM format {self.pcm_format!r}. Choose from: {', '.join(SAMPLE_FORMATS)}.")
+        if (self.pcm_format or self.pcm_channels) and not self.pcm_rate:
+            raise SettingError("Raw PCM does not state its sample rate. Give it with --pcm-rate.")
 
     @property
     def names_columns(self) -> bool:

@@ -81,7 +81,8 @@ class Replay:
 
     `tz` is the home's zone and `home` a home file. Only events from `start` and before `until` are replayed,
     at `speed` times real time, or as fast as possible. `reading` says how to read what a log leaves open:
-    `format`, `time_column`, `sensor_column`, `value_column`, `label`, `room`, `dates`, `decimal` and `encoding`.
+    `format`, `time_column`, `sensor_column`, `value_column`, `label`, `room`, `dates`, `decimal` and `encoding`;
+    for audio, `sound_start`, `sound_thresholds`, `pcm_rate`, `pcm_format` and `pcm_channels`.
     """
 
     def __init__(

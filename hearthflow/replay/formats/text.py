@@ -53,7 +53,10 @@ def _recognise(name: str, block: Block, room: str, options: ReadOptions) -> Text
     for lines in _SAMPLE_LINES:
         head = Head(block, lines)
         if 2 * sum("\0" in line for line in head.lines) > len(head.lines):
-            raise NotALogError(f"{name} is not text, nor a Parquet file, a workbook or a recorder database.")
+            raise NotALogError(
+                f"{name} is not text, nor a Parquet file, a workbook, a recorder database or a WAV file. "
+                "If it is raw PCM, give --pcm-rate."
+            )
         for recognise, formats in _RECOGNISERS:
             if options.format in formats and (found := recognise(name, head, room, options)):
                 return found
