@@ -23,6 +23,10 @@ class OutputError(HearthflowError):
     """The output cannot be written."""
 
 
+class DownloadError(HearthflowError):
+    """A file cannot be fetched, or is not the published one."""
+
+
 class OperatorError(HearthflowError):
     """An operator failed while it ran."""
 

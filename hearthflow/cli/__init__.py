@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from hearthflow.cli.datasets import datasets
 from hearthflow.cli.demo import demo
 from hearthflow.cli.evaluate import evaluate
 from hearthflow.cli.inspect import inspect
@@ -40,7 +41,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, evaluate, inspect, operators, replay, train],
+    commands=[datasets, demo, evaluate, inspect, operators, replay, train],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="hearthflow")

@@ -1,5 +1,8 @@
 """Data to try hearthflow on."""
 
+from hearthflow.datasets.catalogue import CATALOGUE, Dataset, Download
+from hearthflow.datasets.downloading import download
+from hearthflow.datasets.saving import save
 from hearthflow.datasets.simulator.home import SimulatedHome, simulate
 
-__all__ = ["SimulatedHome", "simulate"]
+__all__ = ["CATALOGUE", "Dataset", "Download", "SimulatedHome", "download", "save", "simulate"]
