@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from hearthflow.datasets import simulate
+from hearthflow.predictors import is_for_rooms, load_model
 from hearthflow.predictors.names import MODELS
 
 SHARED = Path(__file__).parents[2] / "shared"
@@ -81,7 +82,8 @@ def main():
     parser.add_argument("only", nargs="*", help="some models, `suggestions` or `adaptation`")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
-    wanted = options.only or [*(own for own in MODELS if own not in MINOR), "lights-online", *PARTS]
+    for_lights = [own for own in MODELS if own not in MINOR and not is_for_rooms(load_model(own))]
+    wanted = options.only or [*for_lights, "lights-online", *PARTS]
     with ThreadPoolExecutor(options.jobs) as pool:
         if models := [own for own in wanted if own not in PARTS]:
             table(models, pool)

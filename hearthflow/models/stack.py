@@ -1,6 +1,5 @@
 """Dense layers, with an LSTM under them if asked, in torch."""
 
-import weakref
 from itertools import pairwise
 
 import numpy as np
@@ -9,10 +8,9 @@ from torch import Tensor, nn
 
 from hearthflow.arrays import Array
 from hearthflow.models.model import Weights
-from hearthflow.models.training import restored
+from hearthflow.models.training import kept, restored
 
 _ROWS_AT_ONCE = 1024
-_BUILT: dict[int, "Stack"] = {}  # Building a network takes longer than running it on a few rows.
 
 
 class Stack(nn.Module):
@@ -33,13 +31,11 @@ class Stack(nn.Module):
 
 
 def outputs_of(weights: Weights, units: int, hidden: tuple[int, ...], inputs: Array, places: Array) -> Array:
-    """[row, output], for the sequences of `inputs` that `places` pick. The network is kept as long as its weights."""
-    bias = weights["output.bias"]
-    if id(bias) not in _BUILT:
-        _BUILT[id(bias)] = restored(lambda: Stack(inputs.shape[1], units, hidden, len(bias)), weights)
-        weakref.finalize(bias, _BUILT.pop, id(bias), None)
+    """[row, output], for the sequences of `inputs` that `places` pick."""
+    own = {name: array for name, array in weights.items() if "." in name}
+    network = kept(lambda: Stack(inputs.shape[1], units, hidden, len(weights["output.bias"])), own)
     starts = range(0, len(places), _ROWS_AT_ONCE)
-    return np.concatenate([_run(_BUILT[id(bias)], inputs[places[first : first + _ROWS_AT_ONCE]]) for first in starts])
+    return np.concatenate([_run(network, inputs[places[first : first + _ROWS_AT_ONCE]]) for first in starts])
 
 
 def shapes_of(inputs: int, units: int, hidden: tuple[int, ...], outputs: int) -> dict[str, tuple[int, ...]]:

@@ -1,9 +1,10 @@
 """The one training loop of every network. Weights go in and come out as plain arrays."""
 
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 import torch
@@ -14,6 +15,8 @@ from hearthflow.models.model import Weights
 
 _STEPS_FOR_A_GPU = 2000  # A shorter fit is over before a GPU has started.
 _ONE_AT_A_TIME = threading.RLock()  # torch's random state is global.
+_CHECKS, _PATIENCE, _SOONEST_CHECK = 20, 4, 25
+_BUILT: dict[int, nn.Module] = {}
 
 Net = TypeVar("Net", bound=nn.Module)
 ToTensor = Callable[[Array], Tensor]
@@ -29,25 +32,55 @@ def trained(
     seed: int,
     decay: float = 0.0,
     anneal: bool = True,
+    merit: Callable[[Net, ToTensor], float] | None = None,
 ) -> Weights:
-    """AdamW from `start`. `loss_of_a_batch` draws a batch, and makes its tensors with the function that it is given."""
+    """AdamW from `start`. `loss_of_a_batch` draws a batch, and makes its tensors with the function that it is given.
+
+    With a `merit` on held-out rows, it stops once that has stopped rising, and gives the weights that had the most.
+    """
     device = "cuda" if steps >= _STEPS_FOR_A_GPU and torch.cuda.is_available() else "cpu"
+    every, best, highest, best_step = max(steps // _CHECKS, _SOONEST_CHECK), Weights(), -np.inf, 0
+
+    def tensor(array: Array) -> Tensor:
+        return torch.tensor(array, device=device)
+
     with _seeded(seed):
         network = _with_weights(build(), start).to(device).train()
         optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
         for step in range(steps):
             optimiser.param_groups[0]["lr"] = rate * (1 - anneal * step / steps)
             optimiser.zero_grad()
-            loss_of_a_batch(network, lambda array: torch.tensor(array, device=device)).backward()  # type: ignore[no-untyped-call]
+            loss_of_a_batch(network, tensor).backward()  # type: ignore[no-untyped-call]
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimiser.step()
-    return {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
+            if merit is not None and (steps - 1 - step) % every == 0:
+                with torch.no_grad():
+                    reached = merit(network.eval(), tensor)
+                network.train()
+                if reached >= highest:
+                    best, highest, best_step = _weights_of(network), reached, step
+                elif step - best_step >= _PATIENCE * every:
+                    break
+    return best or _weights_of(network)
 
 
 def restored(build: Callable[[], Net], weights: Weights) -> Net:
     """A network to predict with."""
     with _seeded(0):
         return _with_weights(build(), weights).eval().requires_grad_(False)
+
+
+def kept(build: Callable[[], Net], weights: Weights) -> Net:
+    """`restored`, and kept as long as its weights: building a network takes longer than running it on a few rows."""
+    anchor = weights[min(weights)]
+    if id(anchor) not in _BUILT:
+        _BUILT[id(anchor)] = restored(build, weights)
+        weakref.finalize(anchor, _BUILT.pop, id(anchor), None)
+    return cast(Net, _BUILT[id(anchor)])
+
+
+def _weights_of(network: nn.Module) -> Weights:
+    return {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
 
 
 def _with_weights(network: Net, weights: Weights) -> Net:

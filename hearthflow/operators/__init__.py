@@ -24,6 +24,12 @@ if TYPE_CHECKING:
     from hearthflow.operators.lights.single import *
     from hearthflow.operators.lights.time_to_on import TimeToOn as TimeToOn
     from hearthflow.operators.occupancy.default import Occupancy as Occupancy
+    from hearthflow.operators.occupancy.papers.clock import RoomClock as RoomClock
+    from hearthflow.operators.occupancy.papers.rate import HourlyRate as HourlyRate
+    from hearthflow.operators.occupancy.papers.residential import Residential as Residential
+    from hearthflow.operators.occupancy.papers.sound import AirAndSound as AirAndSound
+    from hearthflow.operators.occupancy.papers.translution import Translution as Translution
+    from hearthflow.operators.occupancy.papers.translution import WindowBaseline as WindowBaseline
     from hearthflow.operators.values import *
     from hearthflow.operators.windows import *
 
@@ -33,6 +39,9 @@ _OTHERS |= {"LightExamples": "lights.export"}
 _OTHERS |= dict.fromkeys(["Apriori", "Counts", "EventLstm", "Forest"], "lights.single")
 _OTHERS |= dict.fromkeys(["Prior", "StateLstm", "SwitchLstm", "TurnOnLstm"], "lights.next_minute")
 _OTHERS |= {"TimeToOn": "lights.time_to_on", "Occupancy": "occupancy.default"}
+_OTHERS |= {"RoomClock": "occupancy.papers.clock", "Residential": "occupancy.papers.residential"}
+_OTHERS |= {"HourlyRate": "occupancy.papers.rate", "AirAndSound": "occupancy.papers.sound"}
+_OTHERS |= dict.fromkeys(["Translution", "WindowBaseline"], "occupancy.papers.translution")
 
 
 def _classes() -> Iterator[tuple[str, str]]:

@@ -68,8 +68,7 @@ class Season(Stepped):
         months = local.view("M8[us]").astype("M8[M]").view(np.int64)
         month = months % 12 + 1
         start, end = ((months - month + 1 + later).view("M8[M]").astype("M8[us]").view(np.int64) for later in (0, 12))
-        south = self.hemisphere == "south" if self.hemisphere else home.position is not None and home.position[0] < 0
-        index = (month // 3 + 2 * south) % 4
+        index = season_index(local, self.hemisphere == "south" if self.hemisphere else is_southern(home))
         columns: dict[str, Callable[[], Array]] = {
             "day": lambda: (local - start) // DAY + 1,
             "month": lambda: month,
@@ -77,6 +76,16 @@ class Season(Stepped):
             **_round("year", local - start, end - start),
         }
         return [index == _SEASONS.index(name) if name in _SEASONS else columns[name]() for name in self.features]
+
+
+def is_southern(home: Home) -> bool:
+    return home.position is not None and home.position[0] < 0
+
+
+def season_index(local: Array, south: bool) -> Array:
+    """0 in winter to 3 in autumn."""
+    month = local.view("M8[us]").astype("M8[M]").view(np.int64) % 12 + 1
+    return (month // 3 + 2 * south) % 4
 
 
 def _round(name: str, elapsed: Array, period: Array | int) -> dict[str, Callable[[], Array]]:

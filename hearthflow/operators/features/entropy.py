@@ -9,6 +9,7 @@ from pydantic import Field
 from hearthflow.arrays import Array, grown
 from hearthflow.compiled import inlined, kernel
 from hearthflow.engine.context import Context
+from hearthflow.engine.state import Stateful
 from hearthflow.operators.rolling.history import History, Windows
 from hearthflow.operators.rolling.window import Count, Extent, Rolling
 from hearthflow.operators.shared.transform import Readings
@@ -40,16 +41,26 @@ class PermutationEntropy(Rolling):
     def setup(self) -> None:
         super().setup()
         self.require_readings((self.order - 1) * self.delay + 1, "for this order and delay")
-        self._history = History(self.extent, notes=1)
-        # A tally has a count for each ranking, and then the sum. Only sensors that have had a reading get one.
-        self._tallies = np.zeros((0, math.factorial(self.order) + 1), np.int64)
-        self._tally_of, self._tallied = np.zeros(0, np.int64), 0
+        self._entropies = Entropies(self.extent, self.order, self.delay)
 
     def figures(self, readings: Readings, ctx: Context) -> Array:
+        bits = self._entropies.bits(readings)
+        return np.minimum(bits / math.log2(math.factorial(self.order)), 1) if self.normalise else bits
+
+
+class Entropies(Stateful):
+    """The permutation entropy of the window that ends with each reading."""
+
+    def __init__(self, extent: Extent, order: int, delay: int) -> None:
+        self._history, self._order, self._delay = History(extent, notes=1), order, delay
+        # A tally has a count for each ranking, and then the sum. Only sensors that have had a reading get one.
+        self._tallies = np.zeros((0, math.factorial(order) + 1), np.int64)
+        self._tally_of, self._tallied = np.zeros(0, np.int64), 0
+
+    def bits(self, readings: Readings) -> Array:
         history, tally = self._history, self._tally_rows(readings)
         windows = history.add(readings.time, readings.sensor, readings.value, readings.sensors)
-        bits = _entropies(windows, history.values, history.notes, tally, self._tallies, self.order, self.delay)
-        return np.minimum(bits / math.log2(math.factorial(self.order)), 1) if self.normalise else bits
+        return _entropies(windows, history.values, history.notes, tally, self._tallies, self._order, self._delay)
 
     def _tally_rows(self, readings: Readings) -> Array:
         self._tally_of = grown(self._tally_of, readings.sensors, -1)

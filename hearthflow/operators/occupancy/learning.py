@@ -69,6 +69,10 @@ class RoomLearning(Adaptive):
     def models(self) -> dict[str, Model[Samples]]:
         raise NotImplementedError
 
+    def models_to_refit(self) -> dict[str, Model[Samples]]:
+        """The same models, as they are fitted on schedule. That happens often, so they may have a shorter budget."""
+        return self.models()
+
     def width(self) -> int:
         """The number of features."""
         raise NotImplementedError
@@ -122,7 +126,7 @@ class RoomLearning(Adaptive):
                 continue
             (chance, label), room.judged = np.concatenate(room.judged, axis=1), []
             room.lessons.settle()
-            models, succession = self.models(), room.succession
+            models, succession = self.models_to_refit(), room.succession
             cause = succession.schedule.end_day(log_loss(chance, label, np.ones(len(label))))
             if succession.is_due(now, cause):
                 latest = room.lessons.recall(now, succession.trial_began)

@@ -36,13 +36,16 @@ class RoomLessons(Stateful):
         self._new.append({"time": time, "number": number, "features": features, "occupied": occupied, "people": people})
         self.count += len(time)
 
+    def make_room_for(self, people: Array) -> None:
+        if not self._is_stated:
+            self.capacity = float(np.fmax.reduce(people, initial=self.capacity))
+
     def settle(self) -> None:
         """Offer the whole episodes among the new rows to the memory. It is called at fixed event times."""
         if not self._new:
             return
         rows = {name: np.concatenate([own[name] for own in self._new]) for name in self._new[0]}
-        if not self._is_stated:
-            self.capacity = float(np.fmax.reduce(rows["people"], initial=self.capacity))
+        self.make_room_for(rows["people"])
         whole = len(rows["time"]) // EPISODE * EPISODE
         if whole:
             self._memory.admit({name: own[:whole] for name, own in rows.items()}, np.ones(whole // EPISODE))

@@ -1,0 +1,1 @@
+"""The published methods of occupancy detection and their baselines, as streams."""
