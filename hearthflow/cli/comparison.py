@@ -1,29 +1,23 @@
-"""What `evaluate` shows to people."""
+"""What `evaluate` shows of the lights."""
 
-import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
-from itertools import groupby
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
 
-from hearthflow.cli.display import plain_console, printable
+from hearthflow.cli.display import plain_console
+from hearthflow.cli.tables import TEXT, say, show_findings, show_table, span_of
 from hearthflow.comparison.result import MEAN, Comparison, Row
 from hearthflow.evaluation.lights import BY_SUGGESTIONS
 from hearthflow.evaluation.rules import MIN_TURN_ONS
 
-_RULES_SHOWN = 20
-_TEXT = "{}"
-
 # By key: the heading, and how a cell is printed.
 _COLUMNS = {
-    "model": ("Model", _TEXT),
-    "light": ("Light", _TEXT),
-    "month": ("Month", _TEXT),
-    "task": ("Task", _TEXT),
-    "segments": ("Segments", _TEXT),
+    "model": ("Model", TEXT),
+    "light": ("Light", TEXT),
+    "month": ("Month", TEXT),
+    "task": ("Task", TEXT),
+    "segments": ("Segments", TEXT),
     "ap": ("AP", "{:.3f}"),
     "interval": ("95%", "{0[0]:.2f}-{0[1]:.2f}"),
     "precision": ("Prec.", "{:.2f}"),
@@ -52,31 +46,30 @@ def show_comparison(result: Comparison, by_month: bool) -> None:
     console, summary, models = plain_console(), result.summary, result.models
     first = next(iter(models.values()))
     judged = first["mean"]["lights"]
-    span = f"from {str(summary.first_event)[:16]} to {str(summary.last_event)[:16]}"
-    _say(console, f"{summary.events_in:,} events {span}, {summary.rejected:,} rejected")
+    say(console, span_of(summary))
     if judged:
         title = f"Mean over {judged} light{'s' * (judged > 1)} with at least {MIN_TURN_ONS} turn-ons"
         _scores(console, title, models, lambda model: model["mean"])
         for line in _verdict(result):
-            _say(console, line)
+            say(console, line)
     else:
-        _say(console, f"No light with at least {MIN_TURN_ONS} turn-ons was scored, so there is no mean.")
+        say(console, f"No light with at least {MIN_TURN_ONS} turn-ons was scored, so there is no mean.")
     for light, own in first["lights"].items():
         title = f"{light}: {own['turn_ons']:,} turn-ons"
         if not own["instants"]:
-            _say(console, f"\n{title}, nothing to score")
+            say(console, f"\n{title}, nothing to score")
             continue
         title += f", {own['scored_turn_ons']:,} scored after {own['scored_from'][:16]}"
         title += "" if own["in_mean"] else " (not in the mean)"
         _scores(console, title, models, lambda model, light=light: model["lights"][light])
     _further_tables(console, result, bool(judged), by_month)
-    _rules(console, result.findings("rules"))
-    _say(console, "\n" + _legend(result))
+    show_findings(console, "Rules", result.findings("rules"))
+    say(console, "\n" + _legend(result))
 
 
 def _scores(console: Console, title: str, models: dict[str, Row], pick: Callable[..., Row]) -> None:
     rows = [pick(own) | {"model": name, "interval": pick(own)["intervals"]["ap"]} for name, own in models.items()]
-    _table(console, title, _SCORES, rows)
+    show_table(console, title, _SCORES, rows, _COLUMNS)
 
 
 def _verdict(result: Comparison) -> Iterator[str]:
@@ -93,7 +86,7 @@ def _further_tables(console: Console, result: Comparison, has_mean: bool, by_mon
     def show(title: str, table: str, keys: Sequence[str], wanted: Callable[[Row], bool] = bool) -> None:
         rows = [row for row in result.rows(table) if (row["light"] == MEAN) == has_mean and wanted(row)]
         rows.sort(key=lambda row: (row["light"], row.get("month", "")))
-        _table(console, title, keys if has_mean else ["light", *keys], rows)
+        show_table(console, title, keys if has_mean else ["light", *keys], rows, _COLUMNS)
 
     if by_month:
         show("By month", "months", _BY_MONTH)
@@ -102,20 +95,6 @@ def _further_tables(console: Console, result: Comparison, has_mean: bool, by_mon
         show(f"Runs of positive predictions, correct within {tolerance} of a turn-on", "segments", _SEGMENTS)
     show("The next minute", "minutes", ["model", "task", "cases", "ap", *_DECISIONS], lambda row: "ap" in row)
     show("Minutes until a turn-on", "minutes", ["model", "task", "cases", "mae", "r2"], lambda row: "mae" in row)
-
-
-def _rules(console: Console, rules: list[Row]) -> None:
-    for model, own in groupby(rules, lambda rule: rule["model"]):
-        rows = list(own)
-        title = f"Rules of {model}" + f": {_RULES_SHOWN} of {len(rows):,}; --json has all" * (len(rows) > _RULES_SHOWN)
-        keys = [key for key in dict.fromkeys(key for row in rows for key in row) if key != "model"]
-        columns = {key: (key.replace("_", " ").capitalize(), _form_of(row.get(key) for row in rows)) for key in keys}
-        _table(console, title, keys, rows[:_RULES_SHOWN], columns)
-
-
-def _form_of(cells: Iterator[object]) -> str:
-    types = {type(cell) for cell in cells if cell is not None}
-    return "{:,}" if types <= {int} else "{:.3f}" if types <= {int, float} else _TEXT
 
 
 def _legend(result: Comparison) -> str:
@@ -131,25 +110,3 @@ def _legend(result: Comparison) -> str:
 def _spoken(duration: timedelta) -> str:
     seconds = duration.total_seconds()
     return f"{seconds / 60:g} min" if seconds % 60 == 0 else f"{seconds:g} s"
-
-
-def _say(console: Console, text: str) -> None:
-    width = min(console.width, 120)
-    console.print("\n".join(textwrap.fill(line, width, break_on_hyphens=False) for line in printable(text).split("\n")))
-
-
-def _table(
-    console: Console, title: str, keys: Sequence[str], rows: list[Row], columns: dict[str, tuple[str, str]] = _COLUMNS
-) -> None:
-    if not rows:
-        return
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=0)
-    for heading, form in map(columns.__getitem__, keys):
-        if form == _TEXT:
-            table.add_column(printable(heading), overflow="fold")
-        else:
-            table.add_column(printable(heading), justify="right", no_wrap=True)
-    for row in rows:
-        table.add_row(*("-" if row.get(key) is None else printable(columns[key][1].format(row[key])) for key in keys))
-    _say(console, f"\n{title}")
-    console.print(table)

@@ -61,13 +61,6 @@ def plain_console(to_stderr: bool = False) -> "Console":
 
 
 def show_summary(summary: "Summary", to_stderr: bool) -> None:
-    from rich import box
-    from rich.table import Column, Table
-
-    from hearthflow.evaluation.lights import BY_SUGGESTIONS
-    from hearthflow.evaluation.metrics import EVEN_CHANCE
-    from hearthflow.evaluation.rules import MIN_TURN_ONS
-
     console = plain_console(to_stderr)
     duplicates = f", {summary.duplicates:,} already in another file" if summary.duplicates else ""
     console.print(
@@ -77,9 +70,35 @@ def show_summary(summary: "Summary", to_stderr: bool) -> None:
     if not (summary.first_event and summary.last_event):
         return
     console.print(f"From {summary.first_event[:16]} to {summary.last_event[:16]}")
-    if not summary.lights:
+    if summary.lights:
+        _show_lights(console, summary)
+    if summary.rooms:
+        _show_rooms(console, summary)
+    if not (summary.lights or summary.rooms):
         console.print("No light was found. If a sensor is one, give it the kind 'light' in a home file (--home).")
-        return
+
+
+def _show_rooms(console: "Console", summary: "Summary") -> None:
+    from hearthflow.cli.tables import TEXT, show_table
+
+    columns = {"room": ("Room", TEXT), "occupied": ("Occupied", "{:.0%}"), "stays": ("Stays", "{:,}")}
+    if labelled := any(score.labels for score in summary.rooms.values()):
+        columns |= {"labels": ("Labels", "{:,}"), "balanced_accuracy": ("Balanced accuracy", "{:.3f}")}
+        columns |= {"f1": ("F1", "{:.3f}")}
+    rows = [{"room": room} | vars(score) for room, score in summary.rooms.items()]
+    show_table(console, "Share of the time in which each room was taken to be occupied", list(columns), rows, columns)
+    if labelled:
+        console.print("Each label is scored before it is learned.")
+
+
+def _show_lights(console: "Console", summary: "Summary") -> None:
+    from rich import box
+    from rich.table import Column, Table
+
+    from hearthflow.evaluation.lights import BY_SUGGESTIONS
+    from hearthflow.evaluation.metrics import EVEN_CHANCE
+    from hearthflow.evaluation.rules import MIN_TURN_ONS
+
     scored = any(score.instants for score in summary.lights.values())
     headings = ["Turn-ons", "Base rate", "AP", "Caught", "False alarms a day"] if scored else ["Turn-ons"]
     columns = [Column("Light", overflow="fold"), *(Column(heading, justify="right") for heading in headings)]

@@ -7,40 +7,79 @@ import click
 from hearthflow.cli.options import json_option, log_options
 
 
-@click.command()
+class _WithTestFiles(click.Command):
+    """In `--test a b`, click would take b for a LOG, and the models would be trained on it."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        spelt_out: list[str] = []
+        for word in args:
+            follows_a_file = spelt_out[-2:-1] == ["--test"] or "".join(spelt_out[-1:]).startswith("--test=")
+            spelt_out += ["--test", word] if follows_a_file and not word.startswith("-") else [word]
+        return super().parse_args(ctx, spelt_out)
+
+
+@click.command(cls=_WithTestFiles)
 @click.option(
     "--model",
     "--pipeline",
     "models",
     metavar="MODEL",
     multiple=True,
-    default=["lights"],
-    show_default=True,
-    help="A name, a name with settings, a model file, a TOML file, or file.py:name. Repeat it to compare several.",
+    help="A name, a name with settings, a model file, a TOML file, or file.py:name. Repeat it to compare several.  "
+    "[default: lights, or occupancy]",
 )
-@click.option("--horizon", default="2m", show_default=True, metavar="DURATION", help="How soon a turn-on must follow.")
-@click.option("--split", metavar="TIME", help="Score after this date or time.  [default: each light's median turn-on]")
+@click.option(
+    "--task",
+    type=click.Choice(["lights", "occupancy"]),
+    help="[default: that of the models, or else occupancy if the log has its labels]",
+)
+@click.option(
+    "--split",
+    metavar="TIME",
+    help="Score after this date or time.  [default: each light's median turn-on; 60% of each room's labels]",
+)
 @click.option("--seed", default=0, show_default=True, help="Of the models, and of the days drawn for the intervals.")
+@click.option("--by-month", is_flag=True, help="Also show each calendar month.")
+@click.option("--out", metavar="FILE", help="Write the result: all as .json, or by light or room as .csv or .parquet.")
+@click.option(
+    "--horizon", default="2m", show_default=True, metavar="DURATION", help="Lights: how soon a turn-on must follow."
+)
 @click.option(
     "--tolerance",
     default="15m",
     show_default=True,
     metavar="DURATION",
-    help="How near a turn-on must be to a run of positive predictions for that segment to be correct.",
+    help="Lights: how near a turn-on must be to a run of positive predictions for that segment to be correct.",
 )
-@click.option("--by-month", is_flag=True, help="Also show each calendar month.")
-@click.option("--export", metavar="FILE", help="Write the features with their labels: .csv or .parquet.")
-@click.option("--out", metavar="FILE", help="Write the result: all of it as .json, or by light as .csv or .parquet.")
+@click.option("--export", metavar="FILE", help="Lights: write the features with their labels, as .csv or .parquet.")
+@click.option(
+    "--labels",
+    type=click.Choice(["withheld", "flowing", "none"]),
+    default="withheld",
+    show_default=True,
+    help="Occupancy: the models get the labels up to the split, each after its prediction, or none.",
+)
+@click.option("--test", metavar="FILE...", multiple=True, help="Occupancy: train on LOG, and score on each FILE.")
+@click.option("--leave-one-room-out", is_flag=True, help="Occupancy: score each room after training on the others.")
+@click.option("--single-fit", is_flag=True, help="Occupancy: fit each model once, where it would refit as days pass.")
+@click.option(
+    "--analysis",
+    "analyses",
+    type=click.Choice(["subsets", "placements", "sound", "correlations", "stays", "cost"]),
+    multiple=True,
+    help="Occupancy: a further analysis. Repeat it for several.",
+)
 @json_option
 @log_options
-def evaluate(logs: tuple[str, ...], by_month: bool, as_json: bool, **settings: Any) -> None:
-    """Compare models, forward in time.
+def evaluate(logs: tuple[str, ...], models: tuple[str, ...], by_month: bool, as_json: bool, **settings: Any) -> None:
+    """Compare models for lights or for occupancy, forward in time.
 
-    All are scored on the same instants, beside simple counts and the base rate.
+    All are scored on the same instants, beside simple baselines.
 
     \b
-    Example:
+    Examples:
       hearthflow evaluate home.txt --model lights --model event-lstm --split 2024-06-01
+      hearthflow evaluate office.csv --model occupancy --model translution --test lab.csv
     """
     import json
     import sys
@@ -49,13 +88,17 @@ def evaluate(logs: tuple[str, ...], by_month: bool, as_json: bool, **settings: A
     from hearthflow import comparison
     from hearthflow.cli.comparison import show_comparison
     from hearthflow.cli.display import announce_compilation, progress_bar, show_problems
+    from hearthflow.cli.room_comparison import show_room_comparison
+    from hearthflow.comparison.rooms.result import RoomComparison
 
     announce_compilation()
     # What a custom operator prints must not spoil the JSON.
     with progress_bar() as progress, redirect_stdout(sys.stderr) if as_json else nullcontext():
-        result = comparison.evaluate(*logs, progress=progress, **settings)
+        result = comparison.evaluate(*logs, models=models or None, progress=progress, **settings)
     show_problems(result.summary)
     if as_json:
         click.echo(json.dumps(result.to_dict()))
+    elif isinstance(result, RoomComparison):
+        show_room_comparison(result, by_month)
     else:
         show_comparison(result, by_month)

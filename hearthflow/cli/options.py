@@ -25,7 +25,7 @@ run_options = _together(
         "--pipeline",
         default="auto",
         show_default=True,
-        help="clean, lights, lights-online, auto, a TOML file, or file.py:name.",
+        help="clean, lights, lights-online, occupancy, auto, a TOML file, or file.py:name.",
     ),
     click.option("--model", help=f"Replaces the default predictor. {MODEL_HELP}"),
     click.option("--speed", type=float, help="Run at this multiple of real time.  [default: as fast as possible]"),

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def replay(
     logs: tuple[str, ...], pipeline: str, model: str | None, out: str | None, as_json: bool, **settings: Any
 ) -> None:
-    """Replay history, and say how well each light was predicted.
+    """Replay history, and say how well each light was predicted and how each room was used.
 
     A LOG is a file, a folder, or - for standard input. Several are merged by time.
 

@@ -8,7 +8,7 @@ from hearthflow.cli.options import MODEL_HELP, json_option, log_options
 
 
 @click.command()
-@click.option("--model", default="lights", show_default=True, help=MODEL_HELP)
+@click.option("--model", help=f"{MODEL_HELP}  [default: lights or, if there are none, occupancy]")
 @click.option("--out", metavar="FILE", required=True, help="The model file to write.")
 @json_option
 @log_options

@@ -1,4 +1,4 @@
-"""Models side by side on one log. `driver` runs them, and a task, such as `lights`, says what is true and scores."""
+"""Models side by side on one log. `driver` chooses the task, which `light_runs` or `rooms` then runs and scores."""
 
 from hearthflow.comparison.driver import evaluate
 from hearthflow.comparison.result import Comparison

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from hearthflow.comparison.task import BASE_RATE, Settings
+from hearthflow.comparison.settings import Settings
 from hearthflow.engine.engine import Engine
 from hearthflow.engine.pipeline import Part
 from hearthflow.errors import SettingError
-from hearthflow.evaluation.training_spans import Spans, trained_spans
+from hearthflow.evaluation.training_spans import RoomSpans, Spans, trained_rooms, trained_spans
 from hearthflow.pipelines import Loader
 from hearthflow.predictors import load_model
 
@@ -19,20 +19,27 @@ Models = Model | Iterable[Model] | Mapping[str, Model]
 
 @dataclass(frozen=True)
 class Entrant:
-    """`trained_spans` are the event times that it has learned from already, and `files` are where it came from."""
+    """`trained_spans` and `trained_rooms` say what it has learned from already, and `files` where it came from."""
 
     name: str
     pipeline: Part
     trained_spans: Spans
+    trained_rooms: RoomSpans
     files: list[Path]
 
 
-def entrants(models: Models, baseline: str, settings: Settings) -> list[Entrant]:
-    """The models, and the baseline after them. Each is started once, so that a mistake shows before the log is read."""
-    named = _named(models)
-    if BASE_RATE in named or named.setdefault(baseline, baseline) != baseline:
-        raise SettingError(f"{BASE_RATE!r} and {baseline!r} are always shown. Give your model another name.")
-    return [_entrant(name, model, settings) for name, model in named.items()]
+def entrants(models: Models, settings: Settings) -> list[Entrant]:
+    """Each is started once, so that a mistake shows before the log is read."""
+    return [_entrant(name, model, settings) for name, model in _named(models).items()]
+
+
+def with_baseline(field: list[Entrant], baseline: str, settings: Settings, *reserved: str) -> list[Entrant]:
+    """The `reserved` names are of further rows that are always shown."""
+    standard = _entrant(baseline, baseline, settings)
+    for own in field:
+        if own.name in reserved or (own.name == baseline and repr(own.pipeline) != repr(standard.pipeline)):
+            raise SettingError(f"{own.name!r} is always shown. Give your model another name.")
+    return field if any(own.name == baseline for own in field) else [*field, standard]
 
 
 def _named(models: Models) -> dict[str, Model]:
@@ -50,4 +57,5 @@ def _entrant(name: str, model: Model, settings: Settings) -> Entrant:
     loader = Loader()
     if isinstance(model, str | PathLike):
         model = load_model(str(model), horizon=settings.horizon, seed=settings.seed, loader=loader)
-    return Entrant(name, model, trained_spans(Engine(model).operators), loader.files)
+    operators = Engine(model).operators
+    return Entrant(name, model, trained_spans(operators), trained_rooms(operators), loader.files)

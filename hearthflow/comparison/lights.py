@@ -1,8 +1,9 @@
 """The task of predicting turn-ons: which lights are scored from when, and their figures."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
-from hearthflow.comparison.task import Scored, Settings
+from hearthflow.arrays import Array
+from hearthflow.comparison.settings import Settings
 from hearthflow.engine.engine import Step
 from hearthflow.engine.home import Home
 from hearthflow.engine.times import NEVER, micros
@@ -17,7 +18,15 @@ from hearthflow.evaluation.rules import LEAD, Light
 from hearthflow.operators.lights import SUGGEST, TURN_ON
 from hearthflow.spool import Spool
 
-DEFAULT_MODEL, BASELINE = "lights", "counts"
+BASE_RATE = "base-rate"
+
+
+class Scored(NamedTuple):
+    """A model's part of the result, its mean AP under each row of `Days.weights`, and what to tell the user."""
+
+    report: dict[str, Any]
+    ap: Array
+    notes: list[str]
 
 
 class LightTask:
@@ -40,11 +49,15 @@ class LightTask:
         self._instants.watch(step)
 
     def settle(self, calendar: Calendar, split: int | None, earliest: int) -> list[str]:
+        """Fix what is scored, which is nothing up to `earliest`, and return notes for the user."""
         self._instants.close()
         horizon = micros(self._settings.horizon)
         self.lights = {name: Light(self._instants, code, horizon) for name, code in self._instants.lights().items()}
         if not self.lights:
-            raise LogError("No light was found. If a sensor is one, give it the kind 'light' in a home file (--home).")
+            raise LogError(
+                "No light was found. If a sensor is one, give it the kind 'light' in a home file (--home). "
+                "To score occupancy instead, name its labels with --label."
+            )
         if not any(len(light.turn_ons) for light in self.lights.values()):
             raise LogError("No light is ever switched on in this log, so there is nothing to predict.")
         for name, light in self.lights.items():
@@ -55,6 +68,7 @@ class LightTask:
         return []
 
     def score(self, predictions: Predictions | None) -> Scored:
+        """Score a model or, with None, the base rate."""
         source = BY_THRESHOLD if predictions is None else alarms_from(predictions, self.lights)
         tasks = [task for task in MINUTE_TASKS if self._emits(predictions, task)]
         scope = Scope(self.days, self._calendar.last, micros(self._settings.tolerance), source, tasks)

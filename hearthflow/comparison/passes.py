@@ -1,26 +1,59 @@
 """One parsed log, streamed through several pipelines."""
 
 import copy
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from datetime import datetime
 
+from hearthflow.engine.batch import Batch
 from hearthflow.engine.engine import Engine, Step
 from hearthflow.engine.pipeline import Part
+from hearthflow.errors import LogError, SettingError
+from hearthflow.evaluation.days import Calendar
 from hearthflow.replay.log import Log
 from hearthflow.replay.replay import Progress, Replay
+from hearthflow.replay.summary import Summary, Tally
+from hearthflow.spool import Spool
 
 
 class Passes:
-    """Each pass has a home of its own. `progress` sees all `count` of them as one piece of work."""
+    """Each pass has a home of its own."""
 
-    def __init__(self, replay: Replay, log: Log, progress: Progress, count: int) -> None:
+    def __init__(self, replay: Replay, log: Log, progress: Progress) -> None:
         self.log, self._replay, self._progress = log, replay, progress
-        self._done, self._total = 0, count * log.merger.rows
+        self.expect(1)
+
+    def expect(self, count: int) -> None:
+        """Have `progress` see the next passes as one piece of work."""
+        self._done, self._total = 0, count * self.log.merger.rows
 
     def engine(self, pipeline: Part) -> Engine:
         return Engine(pipeline, copy.deepcopy(self.log.home))
 
-    def steps(self, engine: Engine) -> Iterator[Step]:
-        for step in self._replay.steps(self.log, engine):
+    def steps(self, engine: Engine, shown: Callable[[Batch], Batch] = lambda batch: batch) -> Iterator[Step]:
+        for step in self._replay.steps(self.log, engine, shown):
             yield step
             self._done += len(step.inputs)
             self._progress("replaying", self._done, self._total)
+
+    def survey(self, engine: Engine, *watchers: Callable[[Step], None]) -> tuple[Summary, Calendar]:
+        """A pass without any model, so that no model can alter what the others are asked."""
+        calendar = Calendar(engine.home.zone)
+        with Spool() as spool:
+            tally = Tally(self.log, engine, spool, list(self.log.notes), time.perf_counter())
+            for step in self.steps(engine):
+                tally.count(step)
+                calendar.watch(step.inputs.time)
+                for watch in watchers:
+                    watch(step)
+            if not calendar.dates:
+                raise LogError("There is no event to score: the log, or the span that was asked for, is empty.")
+            return tally.summary(interrupted=False), calendar
+
+
+def split_time(split: datetime | None, calendar: Calendar) -> int | None:
+    moment = None if split is None else calendar.zone.to_micros(split)
+    if moment is not None and not calendar.first <= moment < calendar.last:
+        span = f"from {calendar.iso(calendar.first)} to {calendar.iso(calendar.last)}"
+        raise SettingError(f"The split, {split}, is outside the log, which runs {span}.")
+    return moment

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from hearthflow.arrays import Array
+from hearthflow.arrays import Array, padded
 from hearthflow.engine.times import DAY, NEVER
 from hearthflow.engine.zone import Zone
 from hearthflow.evaluation.metrics import defined, ratio
@@ -19,6 +19,12 @@ RESAMPLES = 1000
 _PERCENTILES = 2.5, 97.5
 
 Figures = dict[str, Array]  # For each figure, its value under each row of `Days.weights`.
+
+
+def central(drawn: Array) -> list[float] | None:
+    """The central 95% of the resamples in which a figure is defined."""
+    drawn = drawn[~np.isnan(drawn)]
+    return np.percentile(drawn, _PERCENTILES).tolist() if len(drawn) else None
 
 
 class Calendar:
@@ -81,10 +87,11 @@ class Days:
         return medians
 
     def interval(self, figure: Array) -> list[float] | None:
-        """The central 95% of the resamples in which the figure is defined."""
-        drawn = figure[1 + len(self.months) :]
-        drawn = drawn[~np.isnan(drawn)]
-        return np.percentile(drawn, _PERCENTILES).tolist() if len(drawn) else None
+        return central(figure[1 + len(self.months) :])
+
+    def resampled(self, figure: Array) -> Array:
+        """The figure and then its resamples, in one shape for any days."""
+        return padded(np.delete(figure, slice(1, 1 + len(self.months))), (1 + RESAMPLES,), np.nan)
 
     def report(self, counts: Figures, figures: Figures) -> dict[str, Any]:
         """The figures, their `intervals`, and those `months` in which something was counted."""

@@ -79,6 +79,25 @@ def decision_figures(hits: Array, flagged: Array, positives: Array) -> dict[str,
     }
 
 
+def confusion_figures(counts: Array) -> dict[str, Array]:
+    """From `counts[..., label, decision]`. Where no label is negative, balanced accuracy is the recall."""
+    by_label, right = counts.sum(-1), counts.diagonal(0, -2, -1)
+    figures = decision_figures(right[..., 1], counts[..., 1].sum(-1), by_label[..., 1])
+    specificity = np.where(by_label[..., 0], ratio(right[..., 0], by_label[..., 0]), figures["recall"])
+    accuracy = ratio(right.sum(-1), by_label.sum(-1))
+    return figures | {"accuracy": accuracy, "balanced_accuracy": (figures["recall"] + specificity) / 2}
+
+
+def aurocs(counts: Array) -> Array:
+    """The area under the ROC curve from `counts[..., rank, label]`, or NaN unless both labels occur.
+
+    >>> float(aurocs(np.array([[2, 0], [1, 1], [0, 1]])).round(4))
+    0.9167
+    """
+    negatives, positives = counts[..., 0], counts[..., 1]
+    return ratio((positives * (negatives.cumsum(-1) - negatives / 2)).sum(-1), positives.sum(-1) * negatives.sum(-1))
+
+
 def best_threshold(counts: Array) -> float | None:
     """The chance from which predicting "yes" has the best F1, or None if no chance above 0 ever came true."""
     from_top = counts[:0:-1].cumsum(axis=0)
@@ -88,6 +107,23 @@ def best_threshold(counts: Array) -> float | None:
     return float(np.int32((_HIGHEST - best) << _DROPPED_BITS).view(np.float32))
 
 
+def error_terms(truth: Array, estimate: Array) -> list[Array]:
+    """What is summed for `error_figures`."""
+    truth = truth.astype(float)
+    error = estimate - truth
+    return [np.ones(len(truth)), truth, truth**2, abs(error), error**2]
+
+
+def error_figures(sums: Array) -> dict[str, Array]:
+    """From `sums[..., term]`. RPD is the truth's sample standard deviation over the RMSE."""
+    count, total, squares, absolute_error, squared_error = np.moveaxis(sums, -1, 0)
+    spread = squares - ratio(total**2, count)
+    spread = np.where(spread > 1e-12 * squares, spread, np.nan)  # All alike, but for rounding.
+    rmse = np.sqrt(ratio(squared_error, count))
+    rpd = ratio(np.sqrt(ratio(spread, count - 1)), rmse)
+    return {"r2": 1 - squared_error / spread, "rmse": rmse, "mae": ratio(absolute_error, count), "rpd": rpd}
+
+
 class Errors:
     """The mean absolute error and R² of estimates that come in blocks."""
 
@@ -95,14 +131,11 @@ class Errors:
         self._sums = np.zeros(5)
 
     def add(self, truth: Array, estimate: Array) -> None:
-        error = estimate - truth
-        self._sums += np.array([len(truth), truth.sum(), truth @ truth, abs(error).sum(), error @ error])
+        self._sums += [term.sum() for term in error_terms(truth, estimate)]
 
     def figures(self) -> dict[str, float | None]:
-        count, total, squares, absolute_error, squared_error = self._sums
-        spread = squares - ratio(total**2, count)
-        r2 = 1 - squared_error / spread if spread > 1e-12 * squares else math.nan  # All alike, but for rounding.
-        return {"cases": int(count), "mae": defined(ratio(absolute_error, count)), "r2": defined(r2)}
+        figures = error_figures(self._sums)
+        return {"cases": int(self._sums[0]), "mae": defined(figures["mae"]), "r2": defined(figures["r2"])}
 
 
 @kernel

@@ -66,6 +66,17 @@ class Predictions:
         """Whether the pipeline has named this result, even if it had no cause to emit it."""
         return self._sensors.find(name, -1) >= 0
 
+    def subjects(self, suffix: str) -> list[str]:
+        """What it emitted this result for. A label of such a name, which was only passed on, is no result."""
+        sensors = self._sensors
+        codes = (code for code in np.flatnonzero(self._keys >= 0).tolist() if code in self._series)
+        names = (sensors.names[code] for code in codes if sensors.kinds[code] != "label")
+        return sorted(name.removesuffix(suffix) for name in names if name.endswith(suffix))
+
+    def rows(self, name: str) -> Iterator[list[Array]]:
+        """Its times and values, in parts."""
+        return self._series.read(self._sensors.find(name, -1))
+
     def times(self, name: str, after: int) -> Iterator[Array]:
         return (time[time > after] for time, _ in self._series.read(self._sensors.find(name, -1), after))
 

@@ -4,15 +4,28 @@ from collections.abc import Iterable
 
 from hearthflow.engine.operator import Operator
 from hearthflow.engine.times import BEFORE_ALL
+from hearthflow.evaluation.room_labels import room_key
 
 Spans = list[tuple[int, int]]
+RoomSpans = list[tuple[str, int, int]]
 
 
 def trained_spans(operators: Iterable[Operator]) -> Spans:
-    spans = (getattr(operator, "trained_span", None) for operator in operators)
+    """Of the models for lights."""
+    spans = (getattr(own, "trained_span", None) for own in operators if not getattr(own, "FOR_ROOMS", False))
     return [span for span in spans if span is not None]
+
+
+def trained_rooms(operators: Iterable[Operator]) -> RoomSpans:
+    """Of operators that have not run yet. Another room on the same days is no training data."""
+    files = (getattr(own, "_from_file", None) for own in operators if getattr(own, "FOR_ROOMS", False))
+    return [(room, *file["facts"]["span"]) for file in files if file for room in file["facts"].get("rooms", [])]
 
 
 def seen_until(spans: Spans, first: int, last: int) -> int:
     """The end of the latest span that overlaps a log."""
     return max((end for start, end in spans if start <= last and end >= first), default=BEFORE_ALL)
+
+
+def room_seen_until(spans: RoomSpans, room: str, first: int, last: int) -> int:
+    return seen_until([(start, end) for name, start, end in spans if room_key(name) == room_key(room)], first, last)

@@ -19,7 +19,6 @@ from hearthflow.engine.pipeline import Part
 from hearthflow.engine.times import BEFORE_ALL, NEVER
 from hearthflow.errors import HearthflowError, SettingError
 from hearthflow.evaluation.findings import gather_findings
-from hearthflow.evaluation.training_spans import trained_spans
 from hearthflow.pipelines import Loader
 from hearthflow.predictors import load_model, with_model
 from hearthflow.replay.files import find_files
@@ -143,7 +142,7 @@ class Replay:
                 sink = stack.enter_context(open_sink(out, home, [*self.inputs, *loader.files]))
             log = self._read(home, described, stack.enter_context(Spool()), progress)
             notes = list(log.notes)
-            tally = Tally(log, home, stack.enter_context(Spool()), notes, began, trained_spans(engine.operators))
+            tally = Tally(log, engine, stack.enter_context(Spool()), notes, began)
             try:
                 for step in self.steps(log, engine):
                     tally.count(step)
@@ -169,7 +168,8 @@ class Replay:
         with Spool() as spool:
             yield self._read(home, described, spool, progress)
 
-    def steps(self, log: Log, engine: Engine) -> Iterator[Step]:
+    def steps(self, log: Log, engine: Engine, shown: Callable[[Batch], Batch] = lambda batch: batch) -> Iterator[Step]:
+        """`shown` gives the events of a batch that are to reach the engine."""
         zone = engine.home.zone
         start = BEFORE_ALL if self._start is None or not log.merger.rows else zone.to_micros(self._start)
         until = NEVER if self._until is None or not log.merger.rows else zone.to_micros(self._until)
@@ -177,7 +177,7 @@ class Replay:
             raise SettingError(f"The span is empty: its start, {self._start}, is not before its end, {self._until}.")
         pieces = within(log.pieces(engine.home), start, until)
         for batch, clock, _ in paced(pieces, self._speed) if self._speed and self._speed < math.inf else pieces:
-            yield from engine.steps(batch, clock)
+            yield from engine.steps(shown(batch), clock)
         yield from engine.last_steps()
 
     def _read(self, home: Home, described: list[str], spool: Spool, progress: Progress) -> Log:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from hearthflow.engine.engine import Step
-from hearthflow.engine.home import Home
+from hearthflow.engine.engine import Engine, Step
 from hearthflow.engine.times import BEFORE_ALL
 from hearthflow.evaluation.findings import Findings
 from hearthflow.evaluation.lights import LightScore, LightScorer, mean_ap
-from hearthflow.evaluation.training_spans import Spans, seen_until
+from hearthflow.evaluation.rooms import RoomScore, RoomScorer
+from hearthflow.evaluation.training_spans import room_seen_until, seen_until, trained_rooms, trained_spans
 from hearthflow.replay.log import Log
 from hearthflow.replay.rejects import Rejected
 from hearthflow.spool import Spool
@@ -34,6 +34,7 @@ class Summary:
     seconds: float
     interrupted: bool
     lights: dict[str, LightScore]
+    rooms: dict[str, RoomScore]
     alarms_from: str
     findings: Findings
     rejected_lines: list[Rejected]
@@ -54,17 +55,20 @@ class Summary:
 class Tally:
     """Builds the summary while a replay runs."""
 
-    def __init__(self, log: Log, home: Home, spool: Spool, notes: list[str], began: float, spans: Spans) -> None:
+    def __init__(self, log: Log, engine: Engine, spool: Spool, notes: list[str], began: float) -> None:
+        home = engine.home
         self.events_in = self._events_out = self._annotations = 0
         self._annotation_codes = log.annotations
         self._log, self._zone, self._notes, self._began = log, home.zone, notes, began
-        self._trained_spans = spans
-        self._scorer = LightScorer(home, spool)
+        self._trained_spans = trained_spans(engine.operators)
+        self._trained_rooms = trained_rooms(engine.operators)
+        self._scorer, self._rooms = LightScorer(home, spool), RoomScorer(home, spool)
         self._first: int | None = None
         self._last: int | None = None
 
     def count(self, step: Step) -> None:
         self._scorer.watch(step)
+        self._rooms.watch(step)
         self._events_out += len(step.outputs)
         if len(step.inputs):
             self.events_in += len(step.inputs)
@@ -78,8 +82,11 @@ class Tally:
             None if moment is None else self._zone.to_datetime(moment).isoformat()
             for moment in (self._first, self._last)
         )
-        seen = seen_until(self._trained_spans, self._first or 0, self._last or 0)
-        lights = self._scorer.scores(self._last or 0, seen)
+        span = self._first or 0, self._last or 0
+        seen = seen_until(self._trained_spans, *span)
+        self._rooms.close()  # They share the spool, in which all writing comes before any reading.
+        lights, rooms = self._scorer.scores(span[1], seen), self._rooms.scores(*span, self._trained_rooms)
+        seen = max([seen, *(room_seen_until(self._trained_rooms, room, *span) for room in rooms)])
         notes = self._notes + self._scorer.notes()
         if seen > BEFORE_ALL:
             until = self._zone.to_datetime(seen).isoformat()
@@ -94,6 +101,7 @@ class Tally:
             first_event=first,
             last_event=last,
             lights=lights,
+            rooms=rooms,
             alarms_from=self._scorer.alarms_from(),
             findings=findings or {},
             seconds=time.perf_counter() - self._began,

@@ -1,0 +1,99 @@
+"""Takes one model through a plan."""
+
+import time
+from collections import deque
+
+from hearthflow.comparison.result import Row
+from hearthflow.comparison.rooms.carrying import Trained
+from hearthflow.comparison.rooms.cost import cost_of
+from hearthflow.comparison.rooms.plan import FORWARD, Plan, Round, Trial
+from hearthflow.comparison.rooms.scene import Shown
+from hearthflow.comparison.rooms.shuffled import shuffled_split
+from hearthflow.comparison.rooms.variants import awaits_a_fit, fitted_once
+from hearthflow.comparison.settings import Settings
+from hearthflow.engine.engine import Engine
+from hearthflow.engine.pipeline import Part
+from hearthflow.evaluation.findings import Findings, gather_findings
+from hearthflow.evaluation.predictions import Predictions
+from hearthflow.evaluation.room_labels import room_key
+from hearthflow.evaluation.room_report import SCORED, RoomReport, mean_figures, with_intervals
+from hearthflow.operators.occupancy.learning import RoomLearning
+from hearthflow.spool import Spool
+
+
+class Run:
+    """`mean` has each figure's mean over the rooms, and then its resamples."""
+
+    def __init__(self, pipeline: Part, plan: Plan, settings: Settings, single_fit: bool) -> None:
+        self._pipeline, self._plan, self._settings = pipeline, plan, settings
+        self._single_fit = single_fit or (awaits_a_fit(pipeline) and settings.labels == "withheld")
+        self.notes: list[str] = []
+        self._findings: Findings = {}
+        self._events_out, self._seconds = 0, 0.0
+        self._cost: Row | None = None
+        reports = {name: own for round_ in plan.rounds(self._single_fit) for name, own in self._play(round_).items()}
+        self._rooms = {name: reports[name].to_dict() for name in plan.targets}
+        self.mean = mean_figures(list(reports.values()))
+        if silent := [name for name, report in reports.items() if report.is_silent]:
+            self.notes.append(f"it emitted no ROOM/occupied for {', '.join(silent)}, which counts as always vacant.")
+        is_forward = plan.kind == FORWARD and settings.labels != "none"
+        self._shuffled = shuffled_split(pipeline, plan, settings.seed) if is_forward else {}
+
+    def to_dict(self) -> Row:
+        return {
+            "events_out": self._events_out,
+            "seconds": self._seconds,
+            "findings": self._findings,
+            "mean": {"rooms": sum(room["in_mean"] for room in self._rooms.values())} | with_intervals(self.mean),
+            "rooms": self._rooms,
+            "shuffled": self._shuffled,
+            "cost": self._cost,
+        }
+
+    def _play(self, round_: Round) -> dict[str, RoomReport]:
+        trained = None if round_.training is None else self._train(round_.training)
+        return {name: own for trial in round_.trials for name, own in self._try(trial, trained).items()}
+
+    def _train(self, shown: Shown) -> Trained:
+        began, passes = time.perf_counter(), self._plan.log.passes
+        passes.expect(1)
+        engine = passes.engine(fitted_once(self._pipeline, None) if self._single_fit else self._pipeline)
+        deque(passes.steps(engine, shown), maxlen=0)
+        trained = Trained(self._pipeline, engine)
+        self._seconds += time.perf_counter() - began
+        self.notes += [*engine.notes(), *trained.notes]
+        return trained
+
+    def _try(self, trial: Trial, trained: Trained | None) -> dict[str, RoomReport]:
+        began, passes = time.perf_counter(), trial.scene.passes
+        pipeline = self._pipeline if trained is None else trained.pipeline
+        passes.expect(1)
+        engine = passes.engine(pipeline if trial.fit_at is None else fitted_once(pipeline, trial.fit_at))
+        with Spool() as spool:
+            predictions = Predictions(engine.home, spool, SCORED)
+            for step in passes.steps(engine, trial.shown):
+                predictions.watch(step)
+                self._events_out += len(step.outputs)
+            predictions.close()
+            self._seconds += time.perf_counter() - began
+            reports = {name: RoomReport(own, predictions, self._settings.seed) for name, own in trial.targets.items()}
+        self.notes += engine.notes()
+        self._keep_findings(engine, trial)
+        if "cost" in self._settings.analyses and self._cost is None:
+            self._cost = cost_of(trained or self._as_it_ended(engine), trial.scene)
+        return reports
+
+    def _keep_findings(self, engine: Engine, trial: Trial) -> None:
+        """Those of other rooms come from the trials in which they are scored."""
+        others = {room_key(own.room) for own in self._plan.targets.values()}
+        others -= {room_key(own.room) for own in trial.targets.values()}
+        for name, rows in gather_findings(engine.operators, engine.home).items():
+            self._findings.setdefault(name, []).extend(
+                own for own in rows if room_key(str(own.get("room"))) not in others
+            )
+
+    def _as_it_ended(self, engine: Engine) -> Trained:
+        for operator in engine.operators:
+            if isinstance(operator, RoomLearning):
+                operator.freeze()
+        return Trained(self._pipeline, engine)

@@ -1,0 +1,54 @@
+"""The CNN-ResNet paper's test of an hourly rate. It looks ahead: the hours around a tested one are learned from."""
+
+from collections import deque
+
+import numpy as np
+
+from hearthflow.comparison.result import Row
+from hearthflow.comparison.rooms.plan import KNOWN, Plan
+from hearthflow.comparison.rooms.variants import fitted_once, learners
+from hearthflow.engine.pipeline import Part
+from hearthflow.evaluation.metrics import defined, error_figures, error_terms
+from hearthflow.models.model import Model
+from hearthflow.models.occupancy.samples import Samples
+from hearthflow.operators.occupancy.learning import RoomLearning
+
+ROUNDS = 3
+
+
+def shuffled_split(part: Part, plan: Plan, seed: int) -> dict[str, Row]:
+    """By room, the mean figures of some random 60/40 splits of all its hours, if the model has a row for each hour."""
+    own = learners(part)
+    if len(own) != 1 or not _is_hourly(own[0]) or own[0].trained_span is not None:
+        return {}
+    collecting = fitted_once(part, None)
+    learners(collecting)[0].freeze_at = None
+    plan.log.passes.expect(1)
+    engine = plan.log.passes.engine(collecting)
+    deque(plan.log.passes.steps(engine), maxlen=0)
+    ran = next(operator for operator in engine.operators if isinstance(operator, RoomLearning))
+    (model,), figures = ran.models().values(), {}
+    for room, hours in ran.samples().items():
+        if room in plan.targets:
+            # The operator's rate is a share of the highest count in the whole log, the forward one's up to the split.
+            capacity = plan.log.home.capacities.get(room) or plan.log.truths[room].people.max(initial=1)
+            figures[room] = _scored(model, hours, capacity / plan.targets[room].capacity, seed)
+    return {room: own for room, own in figures.items() if own}
+
+
+def _is_hourly(operator: RoomLearning) -> bool:
+    return bool(getattr(operator, "HOURLY", False))
+
+
+def _scored(model: Model[Samples], hours: Samples, scale: float, seed: int) -> Row:
+    hours = hours._replace(weight=np.ones_like(hours.weight)).take(np.isfinite(hours.rate))
+    chance, known, sums = np.random.default_rng(seed), int(len(hours.time) * KNOWN), []
+    for _ in range(ROUNDS if known else 0):
+        learned, tested = (hours.take(np.sort(own)) for own in np.split(chance.permutation(len(hours.time)), [known]))
+        if weights := model.fit(learned, {}, seed):
+            said = np.nan_to_num(model.predict(weights, Samples.to_predict(tested.features), {})[:, 0])
+            sums.append([term.sum() for term in error_terms(tested.rate * scale, said * scale)])
+    if not sums:
+        return {}
+    figures = error_figures(np.array(sums))
+    return {"hours": len(hours.time) - known} | {name: defined(own.mean()) for name, own in figures.items()}

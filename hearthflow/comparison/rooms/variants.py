@@ -1,0 +1,90 @@
+"""A model with other settings: for a single fit, and for the analyses of sensors."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+
+from hearthflow.comparison.entrants import Entrant
+from hearthflow.comparison.rooms.scene import Scene
+from hearthflow.comparison.settings import Analysis
+from hearthflow.engine.pipeline import Part, Pipeline
+from hearthflow.errors import SettingError
+from hearthflow.operators.occupancy.learning import RoomLearning
+
+BASELINE = "clock"
+OF_SENSORS: tuple[Analysis, ...] = "subsets", "placements", "sound"
+_SOUNDS = "entropy", "amplitude", "level", "none"
+
+
+def learners(part: Part) -> list[RoomLearning]:
+    return [own for own in Pipeline(part).operators() if isinstance(own, RoomLearning)]
+
+
+def awaits_a_fit(part: Part) -> bool:
+    """Whether it was told not to adapt, and not when to make its one fit."""
+    return any(not own.adapt and own.freeze_at is None and own.trained_span is None for own in learners(part))
+
+
+def fitted_once(part: Part, at: datetime | None) -> Part:
+    part = copy.deepcopy(part)
+    for own in learners(part):
+        own.adapt, own.freeze_at = False, own.freeze_at or at
+    return part
+
+
+def with_variants(field: list[Entrant], analyses: list[Analysis], scene: Scene) -> list[Entrant]:
+    """Each model, followed by its variants."""
+    variants: dict[str, list[Entrant]] = {own.name: [] for own in field}
+    for analysis in (own for own in OF_SENSORS if own in analyses):
+        found = {own.name: list(_variants(own, analysis, scene)) for own in field if own.name != BASELINE}
+        if not any(found.values()):
+            raise SettingError(f"--analysis {analysis} has nothing to vary: it needs {_NEEDS[analysis]}.")
+        for name, own in found.items():
+            variants[name] += own
+    return [entrant for own in field for entrant in (own, *variants[own.name])]
+
+
+_NEEDS = {
+    "subsets": "a built-in model, and sensors of at least two kinds",
+    "placements": "a built-in model, and a room with two sensors of one kind",
+    "sound": "a model with the setting `sound`, such as co2-sound-forest, by its name and not from a file",
+}
+
+
+def _variants(entrant: Entrant, analysis: Analysis, scene: Scene) -> Iterator[Entrant]:
+    if analysis == "sound":
+        tunable = [own for own in learners(entrant.pipeline) if hasattr(own, "sound") and own.trained_span is None]
+        for sound in (sound for sound in _SOUNDS if any(vars(own)["sound"] != sound for own in tunable)):
+            pipeline = copy.deepcopy(entrant.pipeline)
+            for own in learners(pipeline):
+                vars(own).update({"sound": sound} if hasattr(own, "sound") else {})
+            yield replace(entrant, name=f"{entrant.name} (sound={sound})", pipeline=pipeline)
+    elif learners(entrant.pipeline):
+        for title, left_out in _subsets(scene) if analysis == "subsets" else _placements(scene):
+            pipeline = copy.deepcopy(entrant.pipeline)
+            for own in learners(pipeline):
+                own.without = [*own.without, *left_out]
+            yield replace(entrant, name=f"{entrant.name} ({title})", pipeline=pipeline)
+
+
+def _subsets(scene: Scene) -> Iterator[tuple[str, list[str]]]:
+    """Each kind alone, and all but each. A sensor is also named, as its kind can change while it speaks."""
+    kinds: dict[str, list[str]] = {}
+    for name, kind, _ in scene.inputs:
+        kinds.setdefault(kind, [kind]).append(name)
+    for kind in kinds if len(kinds) > 1 else ():
+        yield f"only {kind}", [name for other, names in kinds.items() if other != kind for name in names]
+    for kind in kinds if len(kinds) > 2 else ():
+        yield f"without {kind}", kinds[kind]
+
+
+def _placements(scene: Scene) -> Iterator[tuple[str, list[str]]]:
+    """Each sensor without the others of its kind in its room."""
+    alike: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for name, kind, room in scene.inputs:
+        alike[room, kind].append(name)
+    for (_, kind), names in alike.items():
+        for name in names if len(names) > 1 else ():
+            yield f"{kind} from {name}", [other for other in names if other != name]
