@@ -104,7 +104,7 @@ def test_a_file_that_does_not_fit_is_refused(trained, tmp_path, change, message)
 
 def test_mistakes_lose_nothing(trained, tmp_path):
     before, log = trained.read_bytes(), tmp_path / "log.csv"
-    frame([(0, "door", "on")]).to_csv(log, index=False)
+    frame([(0, "door", "on"), (1, "light.hall", "off")]).to_csv(log, index=False)
     with pytest.raises(SettingError, match="no light was switched"):
         hf.train(log, out=trained)
     with pytest.raises(OutputError, match="is an input"):
@@ -127,7 +127,7 @@ def test_a_short_run_does_not_undo_what_the_file_knew(model, tmp_path):
 
 def test_aliases_rename_a_files_sensors_but_cannot_merge_them(trained, write):
     renamed = write('[sensors."light.new"]\naliases = ["light.hall"]', "renamed.toml")
-    result = hf.Replay(frame(LATER), home=renamed).run(model=trained)
+    result = hf.Replay(frame(LATER), home=renamed).run("lights", model=trained)
     assert set(result.to_pandas().sensor) == {"light.new/turn_on", "light.new/suggest"}
     assert {rule["light"] for rule in result.summary.findings["rules"]} == {"light.new"}
     with pytest.raises(HearthflowError, match="makes one sensor of two"):

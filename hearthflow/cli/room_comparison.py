@@ -43,23 +43,11 @@ _COLUMNS = {
     "latency_ms": ("Singly,\nms", "{:.2f}"),
     "latency_99_ms": ("99%,\nms", "{:.2f}"),
 }
-_SCORES = (
-    "model",
-    "balanced_accuracy",
-    "f1",
-    "interval",
-    "precision",
-    "recall",
-    "accuracy",
-    "auroc",
-    "calibration_error",
-)
+_OF_DECISIONS = "balanced_accuracy", "f1", "interval", "precision", "recall", "accuracy"
+_SCORES = "model", *_OF_DECISIONS, "auroc", "calibration_error"
 _CONFUSION = "room", "model", "true_occupied", "false_vacant", "true_vacant", "false_occupied"
 _PLANS = {
-    (
-        FORWARD,
-        "withheld",
-    ): "The models learn each room's labels up to its split. The later ones are withheld, and scored.",
+    (FORWARD, "withheld"): "The models learn each room's labels up to its split. Later ones are withheld and scored.",
     (FORWARD, "flowing"): "The labels after each room's split are scored, each before the models learn it.",
     (FORWARD, "none"): "The models get no labels. Those after each room's split are scored.",
     (TEST, "withheld"): "The models are trained on the log, and scored frozen on each test file, without its labels.",
@@ -129,5 +117,5 @@ def _legend(result: RoomComparison) -> Iterator[str]:
         yield "Each model is fitted once."
     yield "`clock` knows the time and no sensor. The 95% intervals of F1 come from resampling whole days."
     if any(row["split"] == SHUFFLED for row in result.rows("rate")):
-        yield f"The {SHUFFLED} split is the paper's, here a mean of {ROUNDS}. It learns from hours after the tested ones,"
-        yield "so it says little of live use."
+        yield f"The {SHUFFLED} split is the paper's, here a mean of {ROUNDS}."
+        yield "It learns from hours after the tested ones, so it says little of live use."

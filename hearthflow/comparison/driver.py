@@ -39,7 +39,7 @@ def evaluate(
     tolerance: timedelta | str = "15m",
     export: PathName | None = None,
     labels: Labels = "withheld",
-    test: "Given | Sequence[Given]" = (),
+    test: "Given | list[Given] | tuple[Given, ...]" = (),
     leave_one_room_out: bool = False,
     single_fit: bool = False,
     analyses: Analysis | Sequence[Analysis] = (),
@@ -89,7 +89,7 @@ def evaluate(
     return result
 
 
-def _tests(given: "Given | Sequence[Given]", reading: dict[str, Any]) -> dict[str, Replay]:
+def _tests(given: "Given | list[Given] | tuple[Given, ...]", reading: dict[str, Any]) -> dict[str, Replay]:
     """By name. They are read as the log is, but whole."""
     reading = {key: value for key, value in reading.items() if key not in ("start", "until")}
     logs = enumerate(given if isinstance(given, list | tuple) else [given], 1)

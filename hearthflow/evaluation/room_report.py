@@ -53,10 +53,15 @@ class Target:
         return Days(calendar, calendar.first, seed + abs(min(calendar.dates)))
 
     def hours(self) -> tuple[Array, Array]:
-        """The end of each whole local hour that has head counts, and their mean as a share of the capacity."""
-        time = self.truth.counted_at
+        """The end of each whole local hour that has labels, and its rate. Without counts, that is its occupied share.
+
+        A label holds until the next one, or until its hour ends.
+        """
+        truth = self.truth
+        time, share = (truth.counted_at, truth.people / self.capacity) if len(truth.people) else truth[:2]
         ends, hour = np.unique(time + HOUR - (time + self.zone.offsets_at(time)) % HOUR, return_inverse=True)
-        rate = np.bincount(hour, self.truth.people) / np.bincount(hour) / self.capacity
+        holds = np.minimum(np.r_[time[1:], ends[-1]], ends[hour]) - time
+        rate = np.bincount(hour, holds * share) / np.bincount(hour, holds)
         is_whole = (ends - HOUR > self.split) & (ends <= self.end)
         return ends[is_whole], rate[is_whole]
 

@@ -44,10 +44,11 @@ class RoomScorer:
 
     def scores(self, first: int, last: int, spans: RoomSpans) -> dict[str, RoomScore]:
         """Of a run from `first` to `last`. Labels that a model file has learned from are not scored."""
-        return {
-            room: RoomScore(*self._use(room, last), *self._accuracy(room, room_seen_until(spans, room, first, last)))
-            for room in self._predictions.subjects(OCCUPIED)
-        }
+        scores = {}
+        for room in self._predictions.subjects(OCCUPIED):
+            occupied, stays = self._use(room, last)
+            scores[room] = RoomScore(occupied, stays, *self._accuracy(room, room_seen_until(spans, room, first, last)))
+        return scores
 
     def _use(self, room: str, end: int) -> tuple[float | None, int]:
         began, was, stays, occupied = None, 0, 0, 0.0

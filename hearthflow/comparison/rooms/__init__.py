@@ -1,4 +1,4 @@
-"""Occupancy models side by side: a `scene` is a log with its truth, a `plan` its trials, and `runs` carries them out."""
+"""Occupancy models side by side: a `scene` is a log with its truth, a `plan` has trials, and `runs` makes them."""
 
 from hearthflow.comparison.rooms.comparing import compare_rooms
 

@@ -12,7 +12,7 @@ from hearthflow.comparison.rooms.plan import Plan
 from hearthflow.comparison.rooms.result import RoomComparison
 from hearthflow.comparison.rooms.runs import Run
 from hearthflow.comparison.rooms.scene import Scene
-from hearthflow.comparison.rooms.variants import OF_SENSORS, with_variants
+from hearthflow.comparison.rooms.variants import BASELINE, OF_SENSORS, with_variants
 from hearthflow.comparison.settings import Settings
 from hearthflow.errors import OperatorError
 from hearthflow.evaluation.days import central
@@ -34,7 +34,7 @@ def compare_rooms(
             runs[entrant.name] = Run(entrant.pipeline, plan, settings, single_fit)
         except OperatorError as error:
             raise OperatorError(f"{entrant.name}: {error}") from error
-        notes += (f"{entrant.name}: {note}" for note in runs[entrant.name].notes)
+        notes += (f"{entrant.name}: {note}" for note in runs[entrant.name].notes if entrant.name != BASELINE)
     log.summary.notes.extend(note for note in dict.fromkeys(notes) if note not in log.summary.notes)
     means = {name: run.mean["f1"][0] for name, run in runs.items() if not np.isnan(run.mean["f1"][0])}
     facts = {"plan": plan.kind, "labels": settings.labels, "single_fit": single_fit, "tests": list(tests)}

@@ -42,9 +42,7 @@ def check_plan(settings: Settings, has_tests: bool, has_split: bool) -> None:
             f"{given[0]} scores whole rooms with their labels withheld, so it cannot go with {others[0]}."
         )
     if settings.single_fit and settings.labels != "withheld":
-        raise SettingError(
-            f"--single-fit learns the labels up to the split, so it cannot go with --labels {settings.labels}."
-        )
+        raise SettingError(f"--single-fit learns up to the split, so it cannot go with --labels {settings.labels}.")
 
 
 class Plan:
@@ -92,7 +90,7 @@ class Plan:
         if self.kind == LEAVE_ONE_OUT:
             return [
                 Round(
-                    log.shown({room: NEVER for room in log.truths if room != name}, without_room=name),
+                    log.shown({room: NEVER for room in log.truths if room != name}, hidden=[name]),
                     [Trial(log, log.shown({}), {name: target})],
                 )
                 for name, target in targets.items()
@@ -106,7 +104,7 @@ class Plan:
     def _fitted_at(self, split: int) -> Trial:
         """An operator freezes all its rooms at once, so each split takes a pass. The last label is learned first."""
         targets = {name: target for name, target in self.targets.items() if target.split == split}
-        shown = self.log.shown(dict.fromkeys(targets, split))
+        shown = self.log.shown(dict.fromkeys(targets, split), hidden=self.log.truths.keys() - targets.keys())
         return Trial(self.log, shown, targets, self.log.home.zone.to_datetime(split + 2))
 
     def _add(self, name: str, room: str, scene: Scene) -> None:

@@ -61,7 +61,7 @@ class Run:
         deque(passes.steps(engine, shown), maxlen=0)
         trained = Trained(self._pipeline, engine)
         self._seconds += time.perf_counter() - began
-        self.notes += [*engine.notes(), *trained.notes]
+        self.notes += trained.notes
         return trained
 
     def _try(self, trial: Trial, trained: Trained | None) -> dict[str, RoomReport]:

@@ -1,6 +1,6 @@
 """A log with what is true of its rooms, and the parts of it that a model may see."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -37,20 +37,20 @@ class Scene:
             if sensors.kinds[code] != "label" and use_of(sensors, code) != "nothing"
         ]
 
-    def shown(self, labels_until: Mapping[str, int], without_room: str | None = None) -> Shown:
-        """Each room's labels up to its time, and none of a room that is not named.
+    def shown(self, labels_until: Mapping[str, int], hidden: Iterable[str] = ()) -> Shown:
+        """Each room's labels up to its time, and none of a room that is not named. Nothing of the `hidden` rooms.
 
         Annotations tell of any room, so they end with the first of those times. What is withheld is left out and not
         blanked, since the time of a label can give it away.
         """
         sensors, ends = self.home.sensors, {room_key(room): end for room, end in labels_until.items()}
         annotations_end = min((ends.get(room_key(room), BEFORE_ALL) for room in self.truths), default=NEVER)
-        until = np.full(len(sensors), NEVER)
+        until, hidden = np.full(len(sensors), NEVER), set(map(room_key, hidden))
         for code in range(len(sensors)):
             room = room_key(room_of(sensors, code))
             if sensors.kinds[code] == "label":
                 until[code] = annotations_end if use_of(sensors, code) == "nothing" else ends.get(room, BEFORE_ALL)
-            if without_room is not None and room == room_key(without_room):
+            if room in hidden:
                 until[code] = BEFORE_ALL
         return lambda batch: batch.take(batch.time <= until[batch.sensor])
 
