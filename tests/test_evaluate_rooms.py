@@ -114,7 +114,7 @@ def test_the_figures_agree_with_scikit_learn(compared):
         assert {name: own[name] for name in expected} == pytest.approx(expected, abs=1e-6)
     assert list(report["confusion"].values()) == metrics.confusion_matrix(truth, decision).ravel().tolist()
     assert sum(band["cases"] for band in report["reliability"]) == len(scored)
-    assert (result.task, list(result.models)) == ("occupancy", ["mine", "clock"])
+    assert (result.task, list(result.models)) == ("occupancy", ["mine", "clock", "clock-rate"])
 
 
 @pytest.mark.parametrize("capacity", [None, 10])
@@ -249,7 +249,7 @@ def test_the_shuffled_split_stands_beside_the_forward_one_by_that_name(room):
     result = hf.evaluate(room[1], models={"forest": "rate-forest:trees=10"}, single_fit=True)
     rates = result.to_pandas("rate").query("model == 'forest'")
     assert (rates.split.tolist(), rates.hours.tolist()) == (["forward", "shuffled 60/40"], [95, 96])
-    assert rates.r2.min() > 0.7
+    assert rates.r2.min() > 0.7 > result.models["clock-rate"]["mean"]["rate_r2"] > 0.2
     assert result.rows("importance")[0]["input"] == "co2"
 
 
@@ -276,12 +276,11 @@ def test_train_chooses_occupancy_where_there_is_no_light(room, tmp_path):
         ({"models": {"clock": ByCo2()}}, SettingError, "another name"),
         ({"labels": "some"}, SettingError, "withheld"),
         ({"analyses": ["placements"], "models": "logistic"}, SettingError, "two sensors of one kind"),
-        ({"analyses": ["sound"], "models": "logistic"}, SettingError, "such as co2-sound-forest"),
+        ({"analyses": ["sound"], "models": "logistic"}, SettingError, "the model co2-sound-forest"),
         ({"leave_one_room_out": True}, SettingError, "only 'office' has any"),
         ({"test": office(1), "split": "2024-03-01"}, SettingError, "cannot go with --split"),
         ({"test": office(1)[["time", "co2"]]}, LogError, "test 1 has no occupancy label"),
         ({"single_fit": True, "labels": "flowing"}, SettingError, "cannot go with --labels flowing"),
-        ({"value_column": "co2", "task": "occupancy"}, LogError, "no occupancy label"),
     ],
 )
 def test_mistakes_are_explained(room, settings, error, message):

@@ -115,7 +115,7 @@ def _legend(result: RoomComparison) -> Iterator[str]:
     yield _PLANS[result.facts["plan"], result.facts["labels"]]
     if result.facts["single_fit"]:
         yield "Each model is fitted once."
-    yield "`clock` knows the time and no sensor. The 95% intervals of F1 come from resampling whole days."
+    yield "The clock baselines know the time and no sensor. The 95% intervals of F1 come from resampling whole days."
     if any(row["split"] == SHUFFLED for row in result.rows("rate")):
         yield f"The {SHUFFLED} split is the paper's, here a mean of {ROUNDS}."
         yield "It learns from hours after the tested ones, so it says little of live use."

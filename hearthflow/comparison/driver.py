@@ -14,8 +14,8 @@ from hearthflow.comparison.lights import BASE_RATE, LightTask
 from hearthflow.comparison.passes import Passes
 from hearthflow.comparison.result import Comparison, open_result
 from hearthflow.comparison.rooms import compare_rooms
+from hearthflow.comparison.rooms.baselines import BASELINE, RATE_BASELINE
 from hearthflow.comparison.rooms.plan import check_plan
-from hearthflow.comparison.rooms.variants import BASELINE
 from hearthflow.comparison.settings import Analysis, Labels, Settings, Task
 from hearthflow.engine.times import micros
 from hearthflow.errors import SettingError
@@ -82,7 +82,8 @@ def evaluate(
             others = {
                 name: Passes(own, stack.enter_context(own.parsed(progress)), progress) for name, own in tests.items()
             }
-            result = compare_rooms(passes, others, with_baseline(field, BASELINE, settings), settings, split_at)
+            field = with_baseline(field, BASELINE, settings, RATE_BASELINE)
+            result = compare_rooms(passes, others, field, settings, split_at)
         result.summary.notes.extend(notes)
         if save is not None:
             save(result)

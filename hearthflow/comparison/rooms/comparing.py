@@ -8,11 +8,12 @@ import numpy as np
 from hearthflow.comparison.entrants import Entrant
 from hearthflow.comparison.passes import Passes
 from hearthflow.comparison.result import Row, ends
+from hearthflow.comparison.rooms.baselines import BASELINE, RATE_BASELINE, RateByClock
 from hearthflow.comparison.rooms.plan import Plan
 from hearthflow.comparison.rooms.result import RoomComparison
 from hearthflow.comparison.rooms.runs import Run
 from hearthflow.comparison.rooms.scene import Scene
-from hearthflow.comparison.rooms.variants import BASELINE, OF_SENSORS, with_variants
+from hearthflow.comparison.rooms.variants import OF_SENSORS, with_variants
 from hearthflow.comparison.settings import Settings
 from hearthflow.errors import OperatorError
 from hearthflow.evaluation.days import central
@@ -35,6 +36,8 @@ def compare_rooms(
         except OperatorError as error:
             raise OperatorError(f"{entrant.name}: {error}") from error
         notes += (f"{entrant.name}: {note}" for note in runs[entrant.name].notes if entrant.name != BASELINE)
+    if any(run.has_rate for run in runs.values()):
+        runs[RATE_BASELINE] = Run(RateByClock(seed=settings.seed), plan, settings, single_fit)
     log.summary.notes.extend(note for note in dict.fromkeys(notes) if note not in log.summary.notes)
     means = {name: run.mean["f1"][0] for name, run in runs.items() if not np.isnan(run.mean["f1"][0])}
     facts = {"plan": plan.kind, "labels": settings.labels, "single_fit": single_fit, "tests": list(tests)}

@@ -34,6 +34,7 @@ class Run:
         reports = {name: own for round_ in plan.rounds(self._single_fit) for name, own in self._play(round_).items()}
         self._rooms = {name: reports[name].to_dict() for name in plan.targets}
         self.mean = mean_figures(list(reports.values()))
+        self.has_rate = any(room["hours"] for room in self._rooms.values())
         if silent := [name for name, report in reports.items() if report.is_silent]:
             self.notes.append(f"it emitted no ROOM/occupied for {', '.join(silent)}, which counts as always vacant.")
         is_forward = plan.kind == FORWARD and settings.labels != "none"

@@ -11,7 +11,7 @@ from hearthflow.engine.pipeline import Part
 from hearthflow.evaluation.metrics import defined, error_figures, error_terms
 from hearthflow.models.model import Model
 from hearthflow.models.occupancy.samples import Samples
-from hearthflow.operators.occupancy.learning import RoomLearning
+from hearthflow.operators.occupancy.papers.rate import HourlyRate
 
 ROUNDS = 3
 
@@ -19,29 +19,25 @@ ROUNDS = 3
 def shuffled_split(part: Part, plan: Plan, seed: int) -> dict[str, Row]:
     """By room, the mean figures of some random 60/40 splits of all its hours, if the model has a row for each hour."""
     own = learners(part)
-    if len(own) != 1 or not _is_hourly(own[0]) or own[0].trained_span is not None:
+    if len(own) != 1 or not isinstance(own[0], HourlyRate) or own[0].trained_span is not None:
         return {}
     collecting = fitted_once(part, None)
     learners(collecting)[0].freeze_at = None
     plan.log.passes.expect(1)
     engine = plan.log.passes.engine(collecting)
     deque(plan.log.passes.steps(engine), maxlen=0)
-    ran = next(operator for operator in engine.operators if isinstance(operator, RoomLearning))
+    ran = next(operator for operator in engine.operators if isinstance(operator, HourlyRate))
     (model,), figures = ran.models().values(), {}
     for room, hours in ran.samples().items():
         if room in plan.targets:
             # The operator's rate is a share of the highest count in the whole log, the forward one's up to the split.
-            capacity = plan.log.home.capacities.get(room) or plan.log.truths[room].people.max(initial=1)
-            figures[room] = _scored(model, hours, capacity / plan.targets[room].capacity, seed)
+            scale = plan.log.truths[room].people.max(initial=1) / plan.targets[room].capacity
+            figures[room] = _scored(model, hours, 1 if room in plan.log.home.capacities else scale, seed)
     return {room: own for room, own in figures.items() if own}
 
 
-def _is_hourly(operator: RoomLearning) -> bool:
-    return bool(getattr(operator, "HOURLY", False))
-
-
 def _scored(model: Model[Samples], hours: Samples, scale: float, seed: int) -> Row:
-    hours = hours._replace(weight=np.ones_like(hours.weight)).take(np.isfinite(hours.rate))
+    hours = hours._replace(weight=np.ones_like(hours.weight))
     chance, known, sums = np.random.default_rng(seed), int(len(hours.time) * KNOWN), []
     for _ in range(ROUNDS if known else 0):
         learned, tested = (hours.take(np.sort(own)) for own in np.split(chance.permutation(len(hours.time)), [known]))

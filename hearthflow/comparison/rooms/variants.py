@@ -7,15 +7,16 @@ from dataclasses import replace
 from datetime import datetime
 
 from hearthflow.comparison.entrants import Entrant
+from hearthflow.comparison.rooms.baselines import BASELINE
 from hearthflow.comparison.rooms.scene import Scene
 from hearthflow.comparison.settings import Analysis
 from hearthflow.engine.pipeline import Part, Pipeline
 from hearthflow.errors import SettingError
 from hearthflow.operators.occupancy.learning import RoomLearning
+from hearthflow.operators.occupancy.papers.sound import AirAndSound, Sound
 
-BASELINE = "clock"
 OF_SENSORS: tuple[Analysis, ...] = "subsets", "placements", "sound"
-_SOUNDS = "entropy", "amplitude", "level", "none"
+_SOUNDS: tuple[Sound, ...] = "entropy", "amplitude", "level", "none"
 
 
 def learners(part: Part) -> list[RoomLearning]:
@@ -49,17 +50,16 @@ def with_variants(field: list[Entrant], analyses: list[Analysis], scene: Scene) 
 _NEEDS = {
     "subsets": "a built-in model, and sensors of at least two kinds",
     "placements": "a built-in model, and a room with two sensors of one kind",
-    "sound": "a model with the setting `sound`, such as co2-sound-forest, by its name and not from a file",
+    "sound": "the model co2-sound-forest, by its name and not from a file",
 }
 
 
 def _variants(entrant: Entrant, analysis: Analysis, scene: Scene) -> Iterator[Entrant]:
     if analysis == "sound":
-        tunable = [own for own in learners(entrant.pipeline) if hasattr(own, "sound") and own.trained_span is None]
-        for sound in (sound for sound in _SOUNDS if any(vars(own)["sound"] != sound for own in tunable)):
+        for sound in (sound for sound in _SOUNDS if any(own.sound != sound for own in _listeners(entrant.pipeline))):
             pipeline = copy.deepcopy(entrant.pipeline)
-            for own in learners(pipeline):
-                vars(own).update({"sound": sound} if hasattr(own, "sound") else {})
+            for listener in _listeners(pipeline):
+                listener.sound = sound
             yield replace(entrant, name=f"{entrant.name} (sound={sound})", pipeline=pipeline)
     elif learners(entrant.pipeline):
         for title, left_out in _subsets(scene) if analysis == "subsets" else _placements(scene):
@@ -67,6 +67,10 @@ def _variants(entrant: Entrant, analysis: Analysis, scene: Scene) -> Iterator[En
             for own in learners(pipeline):
                 own.without = [*own.without, *left_out]
             yield replace(entrant, name=f"{entrant.name} ({title})", pipeline=pipeline)
+
+
+def _listeners(part: Part) -> list[AirAndSound]:
+    return [own for own in learners(part) if isinstance(own, AirAndSound) and own.trained_span is None]
 
 
 def _subsets(scene: Scene) -> Iterator[tuple[str, list[str]]]:
