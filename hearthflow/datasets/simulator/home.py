@@ -40,6 +40,7 @@ class SimulatedHome:
     plan: FloorPlan
     stays: dict[str, list[Stay]]  # By room, with "Outside". The last ones may end after the log does.
     turn_ons: dict[str, int]
+    tracks: list[Track]  # Each sensor's messages, at seconds since the start.
     _log: Log
 
     def __repr__(self) -> str:
@@ -102,6 +103,7 @@ def simulate(
         plan=plan,
         stays={room: [stay for stay in own if stay.start < days * DAY] for room, own in stays.items()},
         turn_ons={lamp.sensor.name: int(np.count_nonzero(lamp.codes)) for lamp in lamps},
+        tracks=[track.before(days * DAY) for track in tracks],
         _log=Log(tracks, start, days),
     )
 

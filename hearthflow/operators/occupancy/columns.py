@@ -21,6 +21,7 @@ MOTION, PRESENCE, DOOR, WINDOW, LIGHT, MEDIA = range(READINGS, READINGS + len(RO
 SINCE = len(ROLES)  # Add it to the role's column.
 (
     SINCE_TOUCH,  # Seconds since someone worked a light, a door, a window or a button here.
+    SINCE_MOVE,  # Seconds since motion last began here.
     MOVES,  # How often motion began here, as a running total that wraps at `TOTALS_WRAP`.
     SINCE_ELSEWHERE,  # Seconds since motion began in another room; NaN if it never has.
     MOVES_ELSEWHERE,  # How often it has since the last motion here.
@@ -28,7 +29,7 @@ SINCE = len(ROLES)  # Add it to the role's column.
     SINCE_EXIT,  # Seconds since an outer door moved; NaN if there is none.
     ANYONE_HOME,  # What the trackers of people say; NaN if there is none.
     WIDTH,
-) = range(READINGS + 2 * len(ROLES), READINGS + 2 * len(ROLES) + 8)
+) = range(READINGS + 2 * len(ROLES), READINGS + 2 * len(ROLES) + 9)
 TOTALS_WRAP = 1 << 20
 
 

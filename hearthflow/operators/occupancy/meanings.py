@@ -22,6 +22,8 @@ _ROOM_WORDS: dict[RoomKind, str] = {
 }
 _OUTDOOR = {"outdoor", "outside", "exterior", "weather", "wind", "rain", "rainfall"}
 _OUTER_DOOR = {"front", "back", "main", "entry", "entrance", "exit", "outside", "outer", "exterior", "frontdoor"}
+_OUTER_DOOR |= {"patio", "balcony", "terrace", "garden", "garage"}
+_NO_WAY_IN = {"fridge", "freezer", "oven", "cabinet", "cupboard", "closet", "wardrobe", "drawer", "dishwasher", "washer"}
 _HOLDS = {"presence", "radar", "mmwave", "bed", "seat", "chair", "sofa", "couch"}
 _HEAD_COUNT = {"count", "people", "persons", "occupants", "headcount"}
 _WHEREABOUTS = {"area", "room", "location", "espresense", "bermuda", "ble", "bluetooth"}
@@ -59,6 +61,8 @@ def use_of(sensors: Sensors, code: int) -> str:
         return "media" if kind != "light" or name.startswith("switch.") else "light"
     if kind == "text":
         return "tracker" if words & _WHEREABOUTS else "nothing"
+    if kind == "door" and words & _NO_WAY_IN:
+        return "button"
     if kind == "door" and (words | set(words_of(sensors.rooms[code] or ""))) & _OUTER_DOOR:
         return "outer_door"
     if kind in (*ROLES, "button"):

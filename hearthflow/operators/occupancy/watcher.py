@@ -20,7 +20,6 @@ from hearthflow.operators.shared.grid import grid_of
 
 MAX_ROOMS = 2000
 _MOST_MOMENTS = 4096
-_CHAINED = (*ROLES, "outer_door")
 _AN_HOUR = timedelta(hours=1)
 
 
@@ -90,7 +89,7 @@ class RoomWatcher(Stateful):
             if use == "reading":
                 del self.slots[room][int(own["slot"])]
                 known.rows[room, own["slot"]] = np.nan
-            elif use in _CHAINED:
+            elif use in ROLES:
                 for links in known.rooms["first"], known.sensors["next"]:
                     links[links == code] = own["next"]
         known.sensors[code], known.states[code] = (0, NEVER, 0, UNPLACED, -1, 0, -1, False), 0
@@ -103,7 +102,7 @@ class RoomWatcher(Stateful):
         own = known.sensors[code]
         if use in SLOTS:
             use = self._seat(own, home.sensors.names[code], room, SLOTS[use])
-        elif use in _CHAINED:
+        elif use in ROLES:
             own["next"], known.rooms[room]["first"] = known.rooms[room]["first"], code
             is_restful = use == "presence" or self.kinds[room] == "bedroom"
             own["at_least"] = 12 * HOUR if is_restful else 30 * MINUTE if self.kinds[room] == "passage" else 2 * HOUR

@@ -214,7 +214,7 @@ def _update_roles(known: Known, place: int, now: int) -> None:
     code = room["first"]
     while code >= 0:
         own = known.sensors[code]
-        bit = 1 << (_DOOR if own["use"] == _OUTER_DOOR else own["use"])
+        bit = 1 << own["use"]
         if known.states[code] and not own["stuck"]:
             working, on = working | bit, on | bit * (known.states[code] == ON)
         code = own["next"]
@@ -239,7 +239,8 @@ def _describe(known: Known, place: int, now: int, grid: Grid, label_hold: int, o
     for column in range(READINGS, READINGS + _ROLES):
         row[column], row[column + c.SINCE] = known.rows[place, column], _seconds(now, known.changed[place, column])
     elsewhere = house["moved_before"] if house["room"] == place else house["moved"]
-    row[c.SINCE_TOUCH], row[c.MOVES] = _seconds(now, room["touched"]), room["moves"] % c.TOTALS_WRAP
+    row[c.SINCE_TOUCH], row[c.SINCE_MOVE] = _seconds(now, room["touched"]), _seconds(now, room["moved"])
+    row[c.MOVES] = room["moves"] % c.TOTALS_WRAP
     row[c.SINCE_ELSEWHERE] = np.nan if elsewhere == -NEVER else _seconds(now, elsewhere)
     row[c.MOVES_ELSEWHERE], row[c.HANDOVER] = house["moves"] - room["home_moves"], room["handover"]
     row[c.SINCE_EXIT] = np.nan if house["exit"] == -NEVER else _seconds(now, house["exit"])
