@@ -44,7 +44,9 @@ def usual_weeks(seed: int) -> Array:
     rng, weeks = np.random.default_rng(seed), {}
     for kind in KINDS:
         uses = (draw_use(rng, kind, 14) for _ in range(200))
-        weeks[kind] = np.mean([(use.awake + use.asleep > 0).reshape(2, 168, 60)[1].mean(axis=1) for use in uses], axis=0)
+        weeks[kind] = np.mean(
+            [(use.awake + use.asleep > 0).reshape(2, 168, 60)[1].mean(axis=1) for use in uses], axis=0
+        )
     any_room = np.mean([weeks[kind] for kind in ("living", "kitchen", "classroom", "work")], axis=0)
     return np.array([weeks.get(kind, any_room) for kind in ROOM_KINDS])
 

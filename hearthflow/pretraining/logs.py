@@ -38,7 +38,10 @@ def one_room(seed: int) -> Example:
     skipped = rng.integers(7 * 24 * 60)  # So that a log can start at any time.
     table = simulate_room(kind, 7 + int(rng.choice([4, 7, 7, 14, 21])), seed)
     shift = rng.integers(-11, 13) * HOUR * (rng.random() < 0.15)
-    name, times = kind if rng.random() < 0.88 else _UNNAMED, FIRST_MONDAY + 7 * DAY + shift + np.arange(len(table)) * MINUTE
+    name, times = (
+        kind if rng.random() < 0.88 else _UNNAMED,
+        FIRST_MONDAY + 7 * DAY + shift + np.arange(len(table)) * MINUTE,
+    )
     every, is_mean = int(rng.choice([1, 1, 2, 5, 5, 5, 10, 10, 15, 15, 30])), rng.random() < 0.5
     rows, series = np.arange(skipped + every, len(table), every), []
     for column in _draw_sensors(rng):

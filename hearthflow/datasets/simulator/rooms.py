@@ -67,7 +67,9 @@ class _Room:
         level += (level - 420) * self._noise(spread(rng, 0.005, 0.07), spread(rng, 2, 15))
         level += self.is_active * (rng.random(self.minutes) < spread(rng, 1e-5, 3e-3)) * rng.exponential(300)
         level = lagged(level, spread(rng, 0.7, 12)) + rng.normal(10, 45) + self._noise(spread(rng, 2, 25), 8000)
-        return self._gauged(level + self._noise(spread(rng, 0.5, 7), 12), spread(rng, 1, 14), rng.choice([0.1, 1, 1, 5]))
+        return self._gauged(
+            level + self._noise(spread(rng, 0.5, 7), 12), spread(rng, 1, 14), rng.choice([0.1, 1, 1, 5])
+        )
 
     def warmth(self) -> dict[str, Array]:
         rng, crowding = self.rng, self.people * 40 / self.volume

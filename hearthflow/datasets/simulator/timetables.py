@@ -50,7 +50,9 @@ def spread(rng: Rng, low: float, high: float) -> float:
 def daily(starts: Array, ends: Array, happens: Array | float = 1.0) -> Array:
     """For each minute, the weight of the spells under way. Each day has one, given in hours from its midnight."""
     midnights = 24 * np.arange(len(starts))
-    spells = Spells(np.maximum(midnights + starts, 0) * HOUR, np.maximum(midnights + np.maximum(starts, ends), 0) * HOUR)
+    spells = Spells(
+        np.maximum(midnights + starts, 0) * HOUR, np.maximum(midnights + np.maximum(starts, ends), 0) * HOUR
+    )
     return spells.per_minute(len(starts) * MINUTES_A_DAY, happens).round()
 
 

@@ -54,7 +54,9 @@ def _layer(inputs: Array, weights: Array, places: Array, out: Array) -> None:
         a, b, c, d = places[first], places[first + 1], places[first + 2], places[first + 3]
         at_a, at_b, at_c, at_d = inputs[a], inputs[b], inputs[c], inputs[d]
         for unit in range(len(out)):
-            out[unit] += at_a * weights[a, unit] + at_b * weights[b, unit] + at_c * weights[c, unit] + at_d * weights[d, unit]
+            out[unit] += (
+                at_a * weights[a, unit] + at_b * weights[b, unit] + at_c * weights[c, unit] + at_d * weights[d, unit]
+            )
     for place in places[whole:count]:
         for unit in range(len(out)):
             out[unit] += inputs[place] * weights[place, unit]

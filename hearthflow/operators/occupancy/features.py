@@ -12,7 +12,14 @@ SENSED = "co2", "temperature", "humidity", "illuminance", "sound", "power"
 EACH = 23  # Features of a reading.
 _BLOCKS = {
     **dict.fromkeys(SENSED, EACH),
-    **{"motion": 7, "presence": 4, "door": 6, "window": 2, "light": 4, "media": 3, "touch": 2, "neighbours": 7},
+    "motion": 7,
+    "presence": 4,
+    "door": 6,
+    "window": 2,
+    "light": 4,
+    "media": 3,
+    "touch": 2,
+    "neighbours": 7,
     "room": len(ROOM_KINDS) + 2,
     # The first network sees all of the above. The second sees its answer and the next two blocks as well.
     "so_far": 5 + len(SENSED) + 1,

@@ -23,7 +23,18 @@ _ROOM_WORDS: dict[RoomKind, str] = {
 _OUTDOOR = {"outdoor", "outside", "exterior", "weather", "wind", "rain", "rainfall"}
 _OUTER_DOOR = {"front", "back", "main", "entry", "entrance", "exit", "outside", "outer", "exterior", "frontdoor"}
 _OUTER_DOOR |= {"patio", "balcony", "terrace", "garden", "garage"}
-_NO_WAY_IN = {"fridge", "freezer", "oven", "cabinet", "cupboard", "closet", "wardrobe", "drawer", "dishwasher", "washer"}
+_NO_WAY_IN = {
+    "fridge",
+    "freezer",
+    "oven",
+    "cabinet",
+    "cupboard",
+    "closet",
+    "wardrobe",
+    "drawer",
+    "dishwasher",
+    "washer",
+}
 _HOLDS = {"presence", "radar", "mmwave", "bed", "seat", "chair", "sofa", "couch"}
 _HEAD_COUNT = {"count", "people", "persons", "occupants", "headcount"}
 _WHEREABOUTS = {"area", "room", "location", "espresense", "bermuda", "ble", "bluetooth"}

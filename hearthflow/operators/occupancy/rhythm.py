@@ -117,7 +117,12 @@ def _look_ahead(week: np.void, this: np.void, usual: Array) -> None:
             belief = np.exp(week["shifts"][shift] + _SHIFTS[shift] - best)
             total, unshifted = total + belief, unshifted + belief * ((shift + 1) % 24 <= 2)
             shifted += belief * usual[(hour - (shift + 11) % 24 + 11) % 168]
-        this["as_usual"], sort, seen, occupied = unshifted / total, int(hour % 168 >= 120), week["seen"], week["occupied"]
+        this["as_usual"], sort, seen, occupied = (
+            unshifted / total,
+            int(hour % 168 >= 120),
+            week["seen"],
+            week["occupied"],
+        )
         any_day = (occupied[0, hour % 24] + occupied[1, hour % 24] + 0.5 * week["share"]) / (
             seen[0, hour % 24] + seen[1, hour % 24] + 0.5
         )
