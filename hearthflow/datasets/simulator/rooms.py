@@ -50,7 +50,9 @@ class _Room:
         workdays = np.where(np.arange(days) % 7 < 5, 1.0, rng.random() < 0.3)
         self.plant = daily(np.full(days, rng.uniform(5.5, 8.7)), np.full(days, rng.uniform(17, 22)), workdays)
         self.plant *= not use.is_home and rng.random() < 0.55
-        self.window = self.is_active & switching(rng, self.minutes, spread(rng, 10, 200), spread(rng, 400, 20_000))
+        airing = switching(rng, self.minutes, spread(rng, 10, 200), spread(rng, 400, 20_000))
+        warm_days = switching(rng, self.minutes, 5000, spread(rng, 5000, 100_000))
+        self.window = self.is_active & (airing | (warm_days & switching(rng, self.minutes, 400, 150)))
         self.door = self._door_open()
         sun = np.cos((self.hour - rng.normal(12.7, 0.7)) * np.pi / 12) + rng.uniform(-0.45, 0.45)
         self.daylight = np.maximum(sun, 0) ** rng.uniform(0.5, 1.5) * self._varying(0.4, 600) * self._varying(0.15, 20)
@@ -64,7 +66,7 @@ class _Room:
         outdoors = 420 + self.mess * (rng.uniform(0, 14) * np.cos((self.hour - 5) * np.pi / 12) + self._noise(12, 900))
         air = self._airflow(spread(rng, 0.1, 1.6) if rng.random() < 0.8 else spread(rng, 1, 4))
         level = air.concentration(_BREATH * np.array([effort, use.nearby]), outdoors)[0]
-        level += (level - 420) * self._noise(spread(rng, 0.005, 0.07), spread(rng, 2, 15))
+        level += (level - 420) * self._noise(spread(rng, 0.005, 0.12), spread(rng, 2, 25))
         level += self.is_active * (rng.random(self.minutes) < spread(rng, 1e-5, 3e-3)) * rng.exponential(300)
         level = lagged(level, spread(rng, 0.7, 12)) + rng.normal(10, 45) + self._noise(spread(rng, 2, 25), 8000)
         return self._gauged(
@@ -96,12 +98,14 @@ class _Room:
 
     def sound(self) -> Array:
         rng, use, floor = self.rng, self.use, self.rng.uniform(28, 52)
-        street = np.maximum(np.cos((self.hour - 13.5) * np.pi / 12) + 0.5, 0) * self._varying(0.4, 3)
+        street = np.maximum(np.cos((self.hour - 13.5) * np.pi / 12) + 0.5, 0) * self._varying(rng.uniform(0.2, 0.9), 3)
         around = street * spread(rng, 0.01, 1.5) + self.plant * spread(rng, 0.02, 3)
         around += (use.nearby > 0.7) * self._varying(1.2, 3) * spread(rng, 0.005, 0.4)
         around += switching(rng, self.minutes, 20, 50) * spread(rng, 0.05, 1) * (rng.random() < 0.2)
         around += (rng.random(self.minutes) < spread(rng, 1e-4, 0.01)) * rng.exponential(4, self.minutes)
         voices = use.awake**1.3 / use.crowd * self._varying(1.3, 1.5) * self._varying(1.0, 30) * spread(rng, 0.3, 25)
+        voices *= np.where(switching(rng, self.minutes, spread(rng, 2, 30), spread(rng, 5, 100)), 0.03, 1)
+        around += switching(rng, self.minutes, 3000, 6000) * spread(rng, 0.1, 3) * (rng.random() < 0.2)
         energy = 1 + self.mess * around + voices + use.asleep * 0.05 * self._varying(1.5, 2) + self.media * 5
         if rng.random() < 0.25:  # A microphone's voltage.
             return self._gauged(0.06 * np.sqrt(energy), 0.002, 0.0025)
@@ -116,9 +120,12 @@ class _Room:
         load += switching(rng, self.minutes, 15, 35) * spread(rng, 5, 70) * (rng.random() < 0.25)
         load += self.plant * spread(rng, 2, 50) * (rng.random() < 0.3)
         load += (rng.random(self.minutes) < 0.002 * rng.random()) * spread(rng, 10, 800)
+        load *= np.where(switching(rng, self.minutes, 90, spread(rng, 150, 5000)), 0.05, 1)  # Not all work needs it.
         if rng.random() < 0.25:  # A meter that is read each hour.
             load = load.reshape(-1, 60).mean(axis=1).repeat(60)
-        return self._gauged(load + spread(rng, 3, 150), spread(rng, 0.1, 3), rng.choice([0.1, 1]))
+        load += spread(rng, 3, 150)
+        load *= ~(switching(rng, self.minutes, spread(rng, 5, 60), spread(rng, 300, 5000)) & (rng.random() < 0.25))
+        return self._gauged(load, spread(rng, 0.1, 3), rng.choice([0.1, 1]))
 
     def two_state(self) -> dict[str, Array]:
         rng, use = self.rng, self.use
@@ -127,17 +134,19 @@ class _Room:
         seen = rng.random(self.minutes) < 1 - np.exp(-moves)
         radar = (self.people > 0) & ~switching(rng, self.minutes, 2, spread(rng, 60, 3000))
         radar |= switching(rng, self.minutes, 3, spread(rng, 500, 20_000))
-        states = {"motion": _held(seen, rng.integers(1, 5)), "presence": _held(radar, rng.integers(1, 3))}
+        states = {"motion": _held(seen, rng.choice([1, 2, 3, 4])), "presence": _held(radar, rng.choice([1, 2]))}
         states |= {"door": self.door, "window": self.window, "lamp": self.lamp, "tv": self.media}
         return {name: state.astype(float) for name, state in states.items()}
 
     def _airflow(self, air_changes: float) -> Airflow:
         rng, volumes = self.rng, np.array([self.volume, self.volume * spread(self.rng, 1, 4)])
-        changes = air_changes * self._varying(0.3 * self.mess, 500) + self.plant * spread(rng, 0.7, 6)
+        changes = air_changes * self._varying(0.3 * self.mess, 500) * self._varying(0.5 * self.mess, 10_000)
+        changes += self.plant * spread(rng, 0.7, 6)
         if rng.random() < 0.2:  # Ventilation that follows demand.
             changes += lagged(self.people / self.use.crowd, 30) * spread(rng, 0.3, 3)
         outdoor = np.array([changes + self.window * spread(rng, 1.5, 10), changes]) * volumes[:, None]
         doorway = np.where(self.door, 1, 0.1) * self.volume * spread(rng, 0.1, 3) * self.mess
+        doorway *= spread(rng, 1, 4) if self.use.is_home else 1
         return Airflow(volumes, np.array([1, -1]), outdoor, np.array([doorway, 0 * doorway]))
 
     def _door_open(self) -> Array:
@@ -150,7 +159,8 @@ class _Room:
     def _lamp(self) -> Array:
         is_dark = self.daylight < (np.inf if self.rng.random() < (0.2 if self.use.is_home else 0.7) else 0.35)
         wanted = self.is_active & is_dark & (self._by_spell(self.is_active, 1) > self.rng.uniform(0, 0.35))
-        return _held(self._left_on(wanted, self.rng.uniform(0, 0.12)), self.rng.choice([1, 1, 1, 15]))
+        wanted &= ~switching(self.rng, self.minutes, 60, spread(self.rng, 200, 20_000))
+        return _held(self._left_on(wanted, 0.12 * self.rng.random() ** 2), self.rng.choice([1, 1, 1, 15]))
 
     def _left_on(self, wanted: Array, forgotten: float) -> Array:
         ends = np.flatnonzero(wanted[:-1] & ~wanted[1:])

@@ -12,7 +12,7 @@ Rng = np.random.Generator
 _HOME_ROOMS = {
     "bedroom": ((0.005, 0.15), (4, 40)),
     "living": ((0.3, 0.97), (30, 240)),
-    "kitchen": ((0.08, 0.6), (10, 60)),
+    "kitchen": ((0.12, 0.8), (15, 100)),
     "bathroom": ((0.02, 0.07), (4, 12)),
     "passage": ((0.005, 0.04), (1, 3)),
     "work": ((0.005, 0.5), (20, 150)),
@@ -53,7 +53,7 @@ def daily(starts: Array, ends: Array, happens: Array | float = 1.0) -> Array:
     spells = Spells(
         np.maximum(midnights + starts, 0) * HOUR, np.maximum(midnights + np.maximum(starts, ends), 0) * HOUR
     )
-    return spells.per_minute(len(starts) * MINUTES_A_DAY, happens).round()
+    return np.asarray(spells.per_minute(len(starts) * MINUTES_A_DAY, happens).round())
 
 
 def _open_days(rng: Rng, days: int, holidays: float) -> Array:

@@ -10,6 +10,7 @@ from hearthflow.models.model import Model, Weights
 from hearthflow.models.occupancy import online
 from hearthflow.models.occupancy.network import pretrained
 from hearthflow.models.occupancy.samples import Samples
+from hearthflow.models.occupancy.trees import is_a_rule
 from hearthflow.operators.adaptation.adaptive import Table
 from hearthflow.operators.occupancy import CHANCE, OCCUPIED, PEOPLE, RATE, REASON
 from hearthflow.operators.occupancy.columns import SLOTS, Moments
@@ -26,7 +27,7 @@ from hearthflow.operators.occupancy.verdicts import VERDICT, decide, hourly
 class DefaultRoom(Stateful):
     def __init__(self, kind: RoomKind) -> None:
         self.estimator, self.correction = Estimator(kind), Correction()
-        self.verdict = np.array([(0, np.nan, np.nan, 0, 0)], VERDICT)
+        self.verdict = np.array([(0, 0, np.nan, np.nan, np.nan, 0, 0)], VERDICT)
         self.latest = np.zeros((1, WIDTH), np.float32)
 
 
@@ -56,7 +57,7 @@ class Occupancy(RoomLearning):
         own: DefaultRoom = room.own
         in_use, own.latest[:] = room.succession.in_use, features[-1]
         logits = own.correction.logits(moments.time, features, taught, in_use.get("occupied"))
-        chance, occupied, changes = decide(moments, features, logits, own.verdict)
+        chance, occupied, changes = decide(moments, features, logits, is_a_rule(in_use.get("occupied")), own.verdict)
         answers = {CHANCE: chance, OCCUPIED: occupied}
         if len(changes):
             answers[REASON] = np.full(len(chance), np.nan)
@@ -72,6 +73,10 @@ class Occupancy(RoomLearning):
         for room in self._rooms:
             if room.judged:
                 online.end_day(room.own.correction.belief)
+                room.own.stale = True
+            elif getattr(room.own, "stale", False):
+                room.own.stale = False
+                room.succession.refit(self.models(), room.lessons.recall(now, -2**62), now, "stop", self.seed, trial=False)
         super().close_day(now)
 
     def tables(self, room: Room) -> dict[str, Weights]:
@@ -80,7 +85,7 @@ class Occupancy(RoomLearning):
         return {"room": learned} | self.tables_for_any_room(room)
 
     def tables_for_any_room(self, room: Room) -> dict[str, Weights]:
-        return {"correction": {"belief": room.own.correction.belief}}
+        return {"correction": {"belief": room.own.correction.belief, "covered": room.own.correction.covered}}
 
     def findings(self, home: Home) -> dict[str, Table]:
         """`evidence` is of each room's last moment: the factor by which each sort of sensor changes the odds."""

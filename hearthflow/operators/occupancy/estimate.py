@@ -44,7 +44,7 @@ class Estimator(Stateful):
 
 @kernel
 def _with_certainties(found: Array, features: Array, minutes_shut_in: float) -> Array:
-    """Any sensor that sees someone starts occupancy. So does motion behind a shut door, unless something knows better."""
+    """Any sensor that sees someone starts occupancy. So does motion behind a shut door, if nothing denies it."""
     for row, own in enumerate(features):
         if own[f.MOTION + f.IS_ON] or own[f.PRESENCE + f.IS_ON]:
             found[row] = max(found[row], _SEEN)

@@ -9,14 +9,16 @@ from hearthflow.engine.times import BEFORE_ALL, MINUTE
 from hearthflow.models.model import Weights
 from hearthflow.models.occupancy import online
 from hearthflow.models.occupancy.samples import Samples
-from hearthflow.models.occupancy.trees import RoomTrees
+from hearthflow.models.occupancy.trees import RoomTrees, is_a_rule
 from hearthflow.operators.occupancy import features as f
+from hearthflow.operators.occupancy.columns import SLOTS
 from hearthflow.operators.occupancy.features import EACH, SENSED
 from hearthflow.operators.occupancy.learning import Taught
 
 _INDEPENDENT = 30 * MINUTE  # Labels that are closer together than this share one label's worth.
 _HOURS, _HOURS_WEIGH, _READINGS_WEIGH = 12, 2.5, 0.2
-_MOST_TRUST, _HALF_HOURS_FOR_HALF = 0.7, 8
+_MOST_TRUST, _TRUST_IN_A_RULE, _HALF_HOURS_FOR_HALF = 0.7, 0.85, 3
+_PARTS_OF_A_DAY = 8
 
 _OF_READINGS = [
     sort * EACH + own for sort in range(len(SENSED)) for own in (f.SHARE_OF_TOP, f.ABOVE_HOUR, f.TRENDS + 2)
@@ -33,12 +35,15 @@ _SLOW = {sort * EACH + own for sort in range(len(SENSED)) for own in (f.TOP, f.N
 _SLOW |= {*range(f.ROOM, f.SO_FAR), *range(f.RHYTHM + 5, f.ESTIMATE), f.CLOCK + 3}
 _FAVOURED = [f.ESTIMATE, f.CLOCK, f.CLOCK + 1, f.CLOCK + 2] * 4
 _COLUMNS = np.array([*(column for column in range(f.WIDTH) if column not in _SLOW), *_FAVOURED])
-TREES = {target: RoomTrees(_COLUMNS, f.LIMIT, target) for target in ("occupied", "rate")}
+# Readings that follow people at once, and mean the same on any day.
+_PROMPT = np.array([*(f.LEVELS + slot for slot in SLOTS["illuminance"]), f.PRESENCE + f.IS_ON, f.LIGHT + f.IS_ON])
+TREES = {target: RoomTrees(_COLUMNS, _PROMPT, f.LIMIT, target) for target in ("occupied", "rate")}
 
 
 class Correction(Stateful):
     def __init__(self) -> None:
         self.belief = online.untaught(_INPUTS)
+        self.covered = np.zeros((2, _PARTS_OF_A_DAY))  # Half hours with labels, on weekdays and at weekends.
         self._last_label = BEFORE_ALL
 
     def logits(self, time: Array, features: Array, taught: Taught, trees: Weights | None) -> Array:
@@ -53,11 +58,15 @@ class Correction(Stateful):
             found = online.predict_and_learn(self.belief, asked, shown, taught.occupied, worth)
         else:
             found = features[:, f.ESTIMATE].astype(np.float64)
-        if not trees:
+        covered = _cover(features, worth, self.covered)
+        if trees is None:
             return found
-        chance = TREES["occupied"].predict(trees, Samples.to_predict(features), {})[:, 0]
         seen = float(trees["half_hours"][0])
-        return _blended(found, chance, _MOST_TRUST * seen / (seen + _HALF_HOURS_FOR_HALF))
+        # Trees cannot extrapolate, so they count only in the parts of the week that labels have covered.
+        trust = _MOST_TRUST * seen / (seen + _HALF_HOURS_FOR_HALF) * covered / (covered + _HALF_HOURS_FOR_HALF)
+        if is_a_rule(trees):
+            trust[:] = _TRUST_IN_A_RULE
+        return _blended(features, found, TREES["occupied"].predict(trees, Samples.to_predict(features), {})[:, 0], trust)
 
 
 @kernel
@@ -74,8 +83,18 @@ def _inputs(features: Array) -> Array:
 
 
 @kernel
-def _blended(logits: Array, chance: Array, trust: float) -> Array:
+def _cover(features: Array, worth: Array, covered: Array) -> Array:
+    seen = np.empty(len(features))
+    for row, own in enumerate(features):
+        sort, part = int(own[f.CLOCK + 4] > 0), int((own[f.CLOCK] / 11 + 0.5) * _PARTS_OF_A_DAY) % _PARTS_OF_A_DAY
+        seen[row] = covered[sort, part] + 0.15 * covered[1 - sort, part]
+        covered[sort, part] += worth[row]
+    return seen
+
+
+@kernel
+def _blended(features: Array, logits: Array, of_trees: Array, trust: Array) -> Array:
     for row in range(len(logits)):
-        of_trees = np.log((chance[row] + 0.002) / (1.002 - chance[row]))
-        logits[row] = trust * of_trees + (1 - trust) * min(max(logits[row], -f.LIMIT), f.LIMIT)
+        corrected = 0.75 * min(max(logits[row], -f.LIMIT), f.LIMIT) + 0.25 * features[row, f.ESTIMATE]
+        logits[row] = trust[row] * np.log((of_trees[row] + 0.002) / (1.002 - of_trees[row])) + (1 - trust[row]) * corrected
     return logits

@@ -102,9 +102,9 @@ def _take(track: np.void, habit: np.void, sort: int, now: int, said: float) -> N
 @inlined
 def _begin(track: np.void, habit: np.void, sort: int, value: float, anew: bool) -> None:
     if anew or not habit["hours"]:
-        habit["base"] = min(value, _FRESH_AIR) if sort == _CO2 else value
+        habit["base"] = min(value, _FRESH_AIR) if sort == _CO2 else 0 if sort == _ILLUMINANCE else value
         habit["by_hour"][:] = habit["top"] = habit["usual"] = habit["noise"] = habit["hours"] = habit["readings"] = 0
-    track["lows"][:] = track["floor"] = min(value, habit["base"]) if habit["hours"] else value
+    track["lows"][:] = track["floor"] = min(value, habit["base"]) if habit["hours"] or sort == _ILLUMINANCE else value
 
 
 @inlined
@@ -192,6 +192,7 @@ def _describe(track: np.void, habit: np.void, sort: int) -> None:
     out[f.ABOVE_BASE] = squashed((value - habit["base"]) / unit)
     if sort == _ILLUMINANCE:
         out[f.LEVEL] = min(0.6 * np.log(1 + max(value, 0)), f.LIMIT)
+        track["level"] = min(np.sqrt(max(value, 0)) / 3 - f.LIMIT, f.LIMIT)  # A lamp gives the same lux each day.
     if sort == _CO2:
         out[f.LEVEL], air_change = squashed((value - 420) / 50), air_changes(habit)
         for place in range(3):

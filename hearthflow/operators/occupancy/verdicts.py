@@ -4,27 +4,34 @@ import numpy as np
 
 from hearthflow.arrays import Array
 from hearthflow.compiled import kernel
-from hearthflow.engine.times import HOUR
+from hearthflow.engine.times import HOUR, MINUTE
 from hearthflow.operators.occupancy import columns as c
 from hearthflow.operators.occupancy import features as f
 from hearthflow.operators.occupancy.columns import Moments
 from hearthflow.operators.occupancy.rhythm import is_sensed
 
 # Below a half, since to miss someone costs more than to wait for nobody.
-STARTS, ENDS = 0.45, 0.33
+STARTS, ENDS = 0.4, 0.28
+_LAG_MINUTES, _SURE = 5, 3.0
 _UNSENSED = 0.2  # The highest chance with no sensor at work.
 _SECONDS_AFTER_MOTION = 60
 
-VERDICT = np.dtype([("at", "i8"), *[(name, "f8") for name in ("occupied", "rate", "rate_sum", "rate_time")]])
+VERDICT = np.dtype([("at", "i8"), ("decided", "i8"), *[(name, "f8") for name in ("chance", "occupied", "rate", "rate_sum", "rate_time")]])
 
 
 @kernel
-def decide(moments: Moments, features: Array, logits: Array, verdicts: Array) -> tuple[Array, Array, Array]:
+def decide(moments: Moments, features: Array, logits: Array, is_prompt: bool, verdicts: Array) -> tuple[Array, Array, Array]:
     """The chances, the states, and the moments at which the state changes or is first given."""
     own, chance, occupied = verdicts[0], np.empty(len(logits)), np.empty(len(logits))
     changes = np.empty(len(logits), np.bool_)
     for row in range(len(logits)):
         chance[row] = 1 / (1 + np.exp(-min(max(logits[row], -f.LIMIT), f.LIMIT)))
+        minutes = (moments.time[row] - own["decided"]) / MINUTE
+        if own["chance"] >= 0 and not (is_prompt or features[row, f.MOTION] or features[row, f.PRESENCE]):
+            lag = _LAG_MINUTES * max(1 - (logits[row] / _SURE) ** 2, 0)  # Gauges are noisy, and people are not.
+            chance[row] += (own["chance"] - chance[row]) * lag / (lag + minutes)
+        if moments.fresh[row]:
+            own["chance"], own["decided"] = chance[row], moments.time[row]
         if not is_sensed(features[row]):
             chance[row] = min(chance[row], _UNSENSED)
         just_moved = moments.row[row, c.MOTION + c.SINCE] < _SECONDS_AFTER_MOTION
