@@ -117,9 +117,9 @@ def _hear(known: Known, room: int, now: int) -> None:
 @inlined
 def _label(known: Known, own: np.void, now: int, value: float) -> None:
     room = known.rooms[own["room"]]
-    if room["labelled"] != now:
-        room["labelled"], room["occupied"], room["people"] = now, np.nan, np.nan
     if value >= 0:
+        if room["labelled"] != now:
+            room["labelled"], room["occupied"], room["people"] = now, np.nan, np.nan
         if own["use"] == _COUNT:
             room["people"] = min(value, 1e6)
         if own["use"] == _OCCUPIED or room["occupied"] != room["occupied"]:
@@ -148,6 +148,8 @@ def _switch(known: Known, code: int, now: int, value: float, message: int, origi
     if use == _PERSON:
         house["people"] += int(state != 0) - int(before != 0)
         house["home"] += int(state == ON) - int(before == ON)
+        if what != REPEAT and len(known.rooms):  # The whole home is told of at its rooms' moments.
+            _hear(known, 0, now)
         return
     if use == _BUTTON:
         what = CHANGE if origin != SNAPSHOT and (value == value or message > 1) else REPEAT

@@ -12,6 +12,7 @@ from hearthflow.engine.messages import NUMBER
 from hearthflow.engine.times import MINUTE
 from hearthflow.engine.zone import Zone
 from hearthflow.operators.lights import SUGGEST
+from hearthflow.operators.occupancy import REASON
 
 
 def arrow(values: Array, arrow_type: pa.DataType, valid: Array | None = None) -> pa.Array:
@@ -36,7 +37,7 @@ def dictionary(codes: Array, names: list[str]) -> tuple[Array, list[str]]:
 
 def words_to_show(batch: Batch, sensor: Array, names: list[str]) -> Array:
     """The output's `message` column holds only what `value` cannot say: a word with no number, or a reason."""
-    shown, has_reason = np.isnan(batch.value), np.array([name.endswith(SUGGEST) for name in names])
+    shown, has_reason = np.isnan(batch.value), np.array([name.endswith((SUGGEST, REASON)) for name in names])
     return batch.message * (shown | has_reason[sensor] if has_reason.any() else shown)
 
 
