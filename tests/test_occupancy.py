@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from room_logs import MONDAY, at, balanced_accuracy, gauges, latest, moving, output_of
 
 import hearthflow as hf
 from hearthflow import operators as op
@@ -13,6 +12,7 @@ from hearthflow.models.occupancy import network
 from hearthflow.pretraining.fitting import pretrain
 from hearthflow.replay.training import train
 from hearthflow.testing import check_operator
+from room_logs import MONDAY, at, balanced_accuracy, gauges, latest, moving, output_of
 
 UNSEEN = 1_000_000  # Pre-training draws its rooms from lower seeds.
 
@@ -30,7 +30,9 @@ def backwards_room(days=12):
     times = pd.date_range(MONDAY, periods=days * 96, freq="15min")
     rng = np.random.default_rng(0)
     truth = np.sin(np.arange(len(times)) / 5.3) > 0.3
-    table = pd.DataFrame({"co2": 450 + rng.normal(0, 5, len(times)), "mat": 3 + 4 * truth + rng.random(len(times))}, times)
+    table = pd.DataFrame(
+        {"co2": 450 + rng.normal(0, 5, len(times)), "mat": 3 + 4 * truth + rng.random(len(times))}, times
+    )
     return table, truth
 
 
@@ -117,7 +119,9 @@ def test_a_label_that_is_sent_on_change_can_be_held():
 
 
 def test_annotations_are_no_labels(tmp_path):
-    lines = [f"2024-01-01 10:0{n}:00 M001 {'ON' if n % 2 else 'OFF'} Sleep {'begin' if n % 2 else 'end'}" for n in range(8)]
+    lines = [
+        f"2024-01-01 10:0{n}:00 M001 {'ON' if n % 2 else 'OFF'} Sleep {'begin' if n % 2 else 'end'}" for n in range(8)
+    ]
     (tmp_path / "casas.txt").write_text("\n".join(lines))
     assert hf.Replay(tmp_path / "casas.txt").run("occupancy").operators[0].samples() == {}
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+
 from room_logs import MONDAY, at, latest, moving, output_of, passing
 
 PIR, DOOR, HALL = "binary_sensor.bedroom_motion", "binary_sensor.bedroom_door", "binary_sensor.hallway_motion"
@@ -43,7 +44,9 @@ def test_breathing_keeps_a_sleeper_present():
 @pytest.mark.parametrize("room", ["kitchen", "hallway", "office", "living_room", "bathroom", "bedroom"])
 def test_motion_starts_occupancy_at_once_and_an_empty_room_clears(room):
     pir = f"binary_sensor.{room}_motion"
-    output = output_of([(at(0, "09:00"), pir, "off"), *moving(pir, at(0, "14:00"), at(0, "14:10"))], until=at(0, "18:00"))
+    output = output_of(
+        [(at(0, "09:00"), pir, "off"), *moving(pir, at(0, "14:00"), at(0, "14:10"))], until=at(0, "18:00")
+    )
     times = [at(0, clock) for clock in ("13:59", "14:00", "14:01:30", "14:45", "17:00")]
     assert latest(output, f"{room}/occupied", times).tolist() == [0, 1, 1, 0, 0]
 
@@ -123,7 +126,10 @@ def test_more_than_motion_keeps_someone_who_sits_still(sensor, idle, busy):
 
 def test_a_fridge_is_no_way_in():
     pir = "binary_sensor.living_room_motion"
-    rows = [*passing("binary_sensor.living_room_fridge_door", at(0, "12:00")), *moving(pir, at(0, "12:01"), at(0, "12:05"))]
+    rows = [
+        *passing("binary_sensor.living_room_fridge_door", at(0, "12:00")),
+        *moving(pir, at(0, "12:01"), at(0, "12:05")),
+    ]
     assert latest(output_of(rows, until=at(0, "15:00")), "living_room/occupied", [at(0, "13:30")]) == [0]
 
 

@@ -59,7 +59,7 @@ def daily(starts: Array, ends: Array, happens: Array | float = 1.0) -> Array:
 def _open_days(rng: Rng, days: int, holidays: float) -> Array:
     """How likely each day is to be used."""
     week = np.r_[np.ones(5), (rng.uniform(0.3, 1), rng.uniform(0, 0.7)) if rng.random() < 0.15 else (0.03, 0.02)]
-    return np.resize(week, days) * np.where(switching(rng, days, 4, 4 / holidays), rng.uniform(0, 0.3), 1)
+    return np.asarray(np.resize(week, days) * np.where(switching(rng, days, 4, 4 / holidays), rng.uniform(0, 0.3), 1))
 
 
 def _visits(rng: Rng, days: int, a_day: float, first: float, last: float, hours: float) -> Array:

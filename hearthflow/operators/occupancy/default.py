@@ -76,7 +76,9 @@ class Occupancy(RoomLearning):
                 room.own.stale = True
             elif getattr(room.own, "stale", False):
                 room.own.stale = False
-                room.succession.refit(self.models(), room.lessons.recall(now, -2**62), now, "stop", self.seed, trial=False)
+                room.succession.refit(
+                    self.models(), room.lessons.recall(now, -(2**62)), now, "stop", self.seed, trial=False
+                )
         super().close_day(now)
 
     def tables(self, room: Room) -> dict[str, Weights]:

@@ -66,7 +66,9 @@ class Correction(Stateful):
         trust = _MOST_TRUST * seen / (seen + _HALF_HOURS_FOR_HALF) * covered / (covered + _HALF_HOURS_FOR_HALF)
         if is_a_rule(trees):
             trust[:] = _TRUST_IN_A_RULE
-        return _blended(features, found, TREES["occupied"].predict(trees, Samples.to_predict(features), {})[:, 0], trust)
+        return _blended(
+            features, found, TREES["occupied"].predict(trees, Samples.to_predict(features), {})[:, 0], trust
+        )
 
 
 @kernel
@@ -96,5 +98,7 @@ def _cover(features: Array, worth: Array, covered: Array) -> Array:
 def _blended(features: Array, logits: Array, of_trees: Array, trust: Array) -> Array:
     for row in range(len(logits)):
         corrected = 0.75 * min(max(logits[row], -f.LIMIT), f.LIMIT) + 0.25 * features[row, f.ESTIMATE]
-        logits[row] = trust[row] * np.log((of_trees[row] + 0.002) / (1.002 - of_trees[row])) + (1 - trust[row]) * corrected
+        logits[row] = (
+            trust[row] * np.log((of_trees[row] + 0.002) / (1.002 - of_trees[row])) + (1 - trust[row]) * corrected
+        )
     return logits

@@ -16,11 +16,19 @@ _LAG_MINUTES, _SURE = 5, 3.0
 _UNSENSED = 0.2  # The highest chance with no sensor at work.
 _SECONDS_AFTER_MOTION = 60
 
-VERDICT = np.dtype([("at", "i8"), ("decided", "i8"), *[(name, "f8") for name in ("chance", "occupied", "rate", "rate_sum", "rate_time")]])
+VERDICT = np.dtype(
+    [
+        ("at", "i8"),
+        ("decided", "i8"),
+        *[(name, "f8") for name in ("chance", "occupied", "rate", "rate_sum", "rate_time")],
+    ]
+)
 
 
 @kernel
-def decide(moments: Moments, features: Array, logits: Array, is_prompt: bool, verdicts: Array) -> tuple[Array, Array, Array]:
+def decide(
+    moments: Moments, features: Array, logits: Array, is_prompt: bool, verdicts: Array
+) -> tuple[Array, Array, Array]:
     """The chances, the states, and the moments at which the state changes or is first given."""
     own, chance, occupied = verdicts[0], np.empty(len(logits)), np.empty(len(logits))
     changes = np.empty(len(logits), np.bool_)
