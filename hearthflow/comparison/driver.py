@@ -27,6 +27,8 @@ from hearthflow.replay.sinks.tables import open_table
 if TYPE_CHECKING:
     from hearthflow.replay.replay import Given
 
+    Tests = Given | list[Given | list[Given]] | tuple[Given | list[Given], ...]  # An inner list is one home.
+
 
 def evaluate(
     *logs: "Given | list[Given]",
@@ -39,7 +41,7 @@ def evaluate(
     tolerance: timedelta | str = "15m",
     export: PathName | None = None,
     labels: Labels = "withheld",
-    test: "Given | list[Given] | tuple[Given, ...]" = (),
+    test: "Tests" = (),
     leave_one_room_out: bool = False,
     single_fit: bool = False,
     analyses: Analysis | Sequence[Analysis] = (),
@@ -90,7 +92,7 @@ def evaluate(
     return result
 
 
-def _tests(given: "Given | list[Given] | tuple[Given, ...]", reading: dict[str, Any]) -> dict[str, Replay]:
+def _tests(given: "Tests", reading: dict[str, Any]) -> dict[str, Replay]:
     """By name. They are read as the log is, but whole."""
     reading = {key: value for key, value in reading.items() if key not in ("start", "until")}
     logs = enumerate(given if isinstance(given, list | tuple) else [given], 1)

@@ -30,6 +30,8 @@ def compare_rooms(
     has_variants = any(own in settings.analyses for own in OF_SENSORS)
     single_fit = settings.single_fit or (has_variants and settings.labels == "withheld")
     notes, runs = [*plan.notes, *_problems(others)], {}
+    if "sound" in settings.analyses and not any("peaks_" in name for name, _, _ in log.inputs):
+        notes.append("The log has no counts of sound peaks, so sound=entropy, amplitude and level are all the same.")
     for entrant in with_variants(field, settings.analyses, log):
         try:
             runs[entrant.name] = Run(entrant.pipeline, plan, settings, single_fit)

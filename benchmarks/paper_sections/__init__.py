@@ -1,0 +1,5 @@
+"""A module for each paper, with its `RUNS` by key and a function `page` from their figures to paragraphs."""
+
+from paper_sections import rate, residential, sound, translution
+
+SECTIONS = {"translution": translution, "residential": residential, "rate": rate, "sound": sound}
