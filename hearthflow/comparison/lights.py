@@ -56,7 +56,7 @@ class LightTask:
         if not self.lights:
             raise LogError(
                 "No light was found. If a sensor is one, give it the kind 'light' in a home file (--home). "
-                "To score occupancy instead, name its labels with --label."
+                "Occupancy is scored instead if the log has labels (--label) and no model is for lights."
             )
         if not any(len(light.turn_ons) for light in self.lights.values()):
             raise LogError("No light is ever switched on in this log, so there is nothing to predict.")

@@ -12,6 +12,7 @@ from hearthflow.comparison.rooms.carrying import Trained
 from hearthflow.comparison.rooms.scene import Scene
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.engine import Engine
+from hearthflow.evaluation.metrics import defined
 
 _WARM_UP, _TIMED = 50, 500
 
@@ -23,12 +24,13 @@ def cost_of(trained: Trained, scene: Scene) -> Row:
         for name, array in learned["arrays"].items():
             sizes[number, name.partition("/")[0]] += array.nbytes
     latencies = _one_at_a_time(trained, scene)
-    median, slow = np.percentile(latencies[min(_WARM_UP, len(latencies) // 2) :] or [0], [50, 99]) * 1e3
+    timed = latencies[min(_WARM_UP, len(latencies) // 2) :]
+    median, slow = np.percentile(timed or [np.nan], [50, 99]) * 1e3
     return {
         "bytes": max(sizes.values(), default=None),
         "batched_ms": _batched(trained, scene) * 1e3,
-        "latency_ms": float(median),
-        "latency_99_ms": float(slow),
+        "latency_ms": defined(median),
+        "latency_99_ms": defined(slow),
     }
 
 
