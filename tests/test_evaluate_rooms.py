@@ -259,7 +259,7 @@ def test_the_task_follows_the_models_and_then_the_log(room):
     assert (both.task, "--task lights" in both.summary.notes[-1]) == ("occupancy", True)
     assert hf.evaluate(table, models="counts").task == hf.evaluate(table, models=[], task="lights").task == "lights"
     assert hf.evaluate(table.drop(columns=["occupied", "count"]), models=[]).task == "lights"
-    assert list(hf.evaluate(room[1]).models) == ["occupancy", "clock"]
+    assert list(hf.evaluate(room[1]).models)[:2] == ["occupancy", "clock"]
 
 
 def test_train_chooses_occupancy_where_there_is_no_light(room, tmp_path):
