@@ -20,7 +20,7 @@ _MOST_VALIDATED = 1024
 
 @dataclass(frozen=True)
 class Training:
-    """`drift` is, for each feature, the spread of the offsets that it gets in training, in standard deviations."""
+    """`drift` is, for each feature, the scale of the offsets that it gets in training, in standard deviations."""
 
     epochs: int
     batch: int
@@ -206,8 +206,11 @@ def _own(weights: Weights) -> Weights:
 
 
 def _varied(inputs: Array, drift: Array, drop: float, chance: np.random.Generator) -> Array:
-    """Each window as it might have been in another week, or with some sensors silent."""
+    """Each window as it might have been in another week, or with some sensors silent.
+
+    Most offsets are small, which leaves a level its use. A few are huge, which teaches when to distrust it.
+    """
     shape = len(inputs), 1, inputs.shape[2]
     is_dropped = chance.random(shape) < drop
     is_dropped &= ~(is_dropped | np.isnan(inputs[:, -1:])).all(axis=2, keepdims=True)
-    return np.where(is_dropped, np.nan, inputs + drift * chance.standard_normal(shape)).astype(np.float32)
+    return np.where(is_dropped, np.nan, inputs + drift * chance.standard_t(2, shape)).astype(np.float32)

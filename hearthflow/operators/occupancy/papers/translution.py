@@ -118,7 +118,8 @@ class Translution(_OnWindows):
     filters: Size = 64
     feedforward: Size = 128
     dropout: Share = 0.2
-    refit_steps: Count = 40
+    max_steps: Count = 1500
+    refit_steps: Count = 30
 
     def setup(self) -> None:
         super().setup()
