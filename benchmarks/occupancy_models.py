@@ -73,7 +73,7 @@ def main():
     table = simulated_room(2 * DAYS)
     past, future = table[: len(table) // 2], table[len(table) // 2 :].drop(columns=["occupied", "count"])
     print(f"One simulated room, one thread. Fitted on {len(past):,} samples, and run on the next {len(future):,}.")
-    print("Inference is from events to results. A model file holds the weights twice: for its room, and for any.\n")
+    print("Inference is from events to results.\n")
     print("| Model | Training | File | A sample, in a batch | A sample alone, median |\n|---|--:|--:|--:|--:|")
     # Loaded here, so that no model is charged for them, and so that the limit reaches their threads.
     import sklearn.ensemble  # noqa: F401

@@ -151,16 +151,16 @@ class RoomLearning(Adaptive):
         now = self._last + 2
         if self._learning:
             self.fit_without_trial(now, "training")
-        arrays: Weights = {}
-        for room in self._rooms:
-            arrays |= flattened(self.tables(room), f"{room.number}/table")
-            arrays |= flattened(room.succession.in_use, f"{room.number}/model")
         best = max(self._rooms, key=lambda room: (bool(room.succession.in_use), room.lessons.count))
         shared, taught = best.succession.in_use, [room for room in self._rooms if room.lessons.count]
         if len(taught) > 1:
             rows = Samples.pooled([_as_a_whole(room.lessons.recall(now, BEFORE_ALL)) for room in taught])
             shared = {name: model.fit(rows, {}, self.seed) for name, model in self.models().items()}
-        arrays |= flattened(shared, f"{_ANY_ROOM}/model")
+        arrays = flattened(shared, f"{_ANY_ROOM}/model")
+        for room in self._rooms:
+            arrays |= flattened(self.tables(room), f"{room.number}/table")
+            if room.succession.in_use is not shared:  # A room without weights of its own takes those.
+                arrays |= flattened(room.succession.in_use, f"{room.number}/model")
         arrays |= flattened(self.tables_for_any_room(best) if len(taught) < 2 else {}, f"{_ANY_ROOM}/table")
         if not arrays:
             raise SettingError(
