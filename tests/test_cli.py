@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import pty
@@ -87,7 +88,10 @@ def test_a_terminal_shows_progress(write):
     command, environment = [*COMMAND, "replay", write(LOG), "--speed", "200"], os.environ | {"TERM": "xterm"}
     subprocess.run(command, stdout=subprocess.DEVNULL, stderr=theirs, env=environment, check=True)
     os.set_blocking(ours, False)
-    shown = os.read(ours, 1 << 16)
+    shown = b""
+    with contextlib.suppress(BlockingIOError):  # A terminal gives 4 kB at a time, which a slow start can fill.
+        while True:
+            shown += os.read(ours, 1 << 16)
     os.close(theirs)
     os.close(ours)
     assert b"Replaying" in shown

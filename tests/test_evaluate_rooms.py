@@ -43,11 +43,13 @@ def chance_of(co2):
 class ByCo2(hf.Operator):
     """Its rate for an hour comes from that hour's last reading."""
 
+    hourly: bool = False
+
     def on_event(self, event, ctx):
         if event.kind == "co2":
             self.room, self.co2 = event.room, event.value
             ctx.set_timer("answer", event.time + TICK)
-            if event.time.minute == 45:
+            if self.hourly and event.time.minute == 45:
                 ctx.set_timer("hour", event.time + timedelta(minutes=15))
 
     def on_timer(self, key, ctx):
@@ -114,7 +116,7 @@ def test_the_figures_agree_with_scikit_learn(compared):
         assert {name: own[name] for name in expected} == pytest.approx(expected, abs=1e-6)
     assert list(report["confusion"].values()) == metrics.confusion_matrix(truth, decision).ravel().tolist()
     assert sum(band["cases"] for band in report["reliability"]) == len(scored)
-    assert (result.task, list(result.models)) == ("occupancy", ["mine", "clock", "clock-rate"])
+    assert (result.task, list(result.models)) == ("occupancy", ["mine", "clock"])
 
 
 @pytest.mark.parametrize("capacity", [None, 10])
@@ -126,7 +128,7 @@ def test_the_hourly_rate_agrees_with_scikit_learn(room, write, capacity):
     rmse = metrics.root_mean_squared_error(truth, said)
     expected = {"model": "ByCo2", "room": "office", "split": "forward", "hours": len(truth), "rmse": rmse}
     expected |= {"r2": metrics.r2_score(truth, said), "mae": metrics.mean_absolute_error(truth, said)}
-    assert hf.evaluate(log, models=ByCo2(), home=home).rows("rate")[0] == pytest.approx(
+    assert hf.evaluate(log, models=ByCo2(hourly=True), home=home, single_fit=True).rows("rate")[0] == pytest.approx(
         expected | {"rpd": truth.std() / rmse}
     )
 
