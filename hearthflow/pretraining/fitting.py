@@ -20,7 +20,8 @@ from hearthflow.operators.occupancy.watcher import RoomWatcher
 from hearthflow.pretraining.logs import one_room, whole_home
 
 _INPUTS = {"sensors": f.SO_FAR, "all": f.ESTIMATE}
-_ROWS_A_ROOM, _EVERY_NTH_IS_A_HOME, _BATCH = 250, 25, 512
+_NOISE = {"sensors": 0.45, "all": 0.7}  # On the inputs, since no real room is quite like a simulated one.
+_ROWS_A_ROOM, _EVERY_NTH_IS_A_HOME, _BATCH = 250, 25, 256
 
 
 def pretrain(logs: int, steps: int, seed: int, say: Callable[[str], None] = print) -> Weights:
@@ -35,7 +36,8 @@ def pretrain(logs: int, steps: int, seed: int, say: Callable[[str], None] = prin
             parts = list(pool.map(partial(rows_of, weights=weights), range(first, first + logs), chunksize=20))
         rows = np.concatenate(parts)
         say(f"Fitting the network {name!r} to {len(rows):,} simulated moments.")
-        weights |= {f"{name}.{n}": own for n, own in enumerate(fitted(rows[:, :inputs], rows[:, -1], steps, seed))}
+        layers = fitted(rows[:, :inputs], rows[:, -1], _NOISE[name], steps, seed)
+        weights |= {f"{name}.{n}": own for n, own in enumerate(layers)}
     return weights
 
 
@@ -66,7 +68,7 @@ def rows_of(seed: int, weights: Weights) -> Array:
     return np.concatenate(rows)
 
 
-def fitted(features: Array, label: Array, steps: int, seed: int) -> list[Array]:
+def fitted(features: Array, label: Array, noise: float, steps: int, seed: int) -> list[Array]:
     import torch
     from torch import nn
 
@@ -82,7 +84,7 @@ def fitted(features: Array, label: Array, steps: int, seed: int) -> list[Array]:
     def loss(network: nn.Sequential, tensor: ToTensor) -> torch.Tensor:
         rows = rng.integers(len(label), size=_BATCH)
         inputs, truth = tensor(features[rows]).float(), tensor(label[rows]).float()
-        inputs += 0.1 * torch.randn_like(inputs) * (inputs != 0)  # No real room is quite like a simulated one.
+        inputs += noise * torch.randn_like(inputs) * (inputs != 0)
         return nn.functional.binary_cross_entropy_with_logits(network(inputs)[:, 0], truth)
 
     found = trained(build, {}, loss, steps=steps, rate=0.003, decay=0.1, seed=seed)

@@ -46,7 +46,7 @@ class _Room:
         self.people, self.is_active = use.awake + use.asleep, use.awake > 0
         # Some rooms have little in them but people, and in others every nuisance is at its worst.
         self.mess = rng.uniform(0.2, 1.3)
-        self.volume = (use.crowd + 1) * (spread(rng, 9, 40) if use.is_home else spread(rng, 9, 70))
+        self.volume = (use.crowd + 1) * spread(rng, 9, 40 if use.asleep.any() else 80)
         workdays = np.where(np.arange(days) % 7 < 5, 1.0, rng.random() < 0.3)
         self.plant = daily(np.full(days, rng.uniform(5.5, 8.7)), np.full(days, rng.uniform(17, 22)), workdays)
         self.plant *= not use.is_home and rng.random() < 0.55
@@ -130,6 +130,8 @@ class _Room:
     def two_state(self) -> dict[str, Array]:
         rng, use = self.rng, self.use
         moves = use.awake * spread(rng, 0.05, 2) * self._varying(0.9, 30) + use.asleep * spread(rng, 3e-4, 0.04)
+        if rng.random() < 0.4:  # The sofa or a desk is out of its sight.
+            moves *= ~(self.media | switching(rng, self.minutes, spread(rng, 20, 90), 120)) | (use.awake == 0)
         moves += 3.0 * (np.diff(use.awake, prepend=0) != 0) + spread(rng, 1e-5, 1e-3)
         seen = rng.random(self.minutes) < 1 - np.exp(-moves)
         radar = (self.people > 0) & ~switching(rng, self.minutes, 2, spread(rng, 60, 3000))

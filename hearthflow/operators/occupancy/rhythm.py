@@ -29,8 +29,8 @@ WEEK_SO_FAR = np.dtype(
 THIS_HOUR = np.dtype(
     [
         *[(name, "i8") for name in ("at", "hour")],
-        *[(name, "f8") for name in ("minutes", "chance", "as_usual")],
-        ("signals", "f8", len(_SIGNALS)),
+        *[(name, "f8") for name in ("minutes", "chance", "as_usual", "held", "is_sensed")],
+        *[(name, "f8", len(_SIGNALS)) for name in ("signals", "held_signals")],
         ("recent", "f8", len(_MINUTES)),
         ("ahead", "f8", (4, 3)),  # Four guesses at the last hour, this one and the next.
     ]
@@ -44,18 +44,17 @@ def describe_rhythm(moments: Moments, sensed: Array, usual: Array, weeks: Array,
     for row in range(len(out)):
         own, local = out[row], moments.local[row] - FIRST_MONDAY
         minutes, this["at"] = min((moments.time[row] - this["at"]) / MINUTE, 15), moments.time[row]
+        _add_held(this, minutes)
         if local // HOUR != this["hour"]:
             _end_hour(week, this, usual)
             this["hour"] = local // HOUR
             _look_ahead(week, this, usual)
-        chance, own[f.SO_FAR] = 1 / (1 + np.exp(-sensed[row])), min(max(sensed[row], -f.LIMIT), f.LIMIT)
-        counted = minutes * is_sensed(own)
-        this["minutes"], this["chance"] = this["minutes"] + counted, this["chance"] + counted * chance
+        this["held"], this["is_sensed"] = 1 / (1 + np.exp(-sensed[row])), is_sensed(own)
+        own[f.SO_FAR] = min(max(sensed[row], -f.LIMIT), f.LIMIT)
         for place in range(len(_MINUTES)):
-            this["recent"][place] += (chance - this["recent"][place]) * minutes / (minutes + _MINUTES[place])
             own[f.SO_FAR + 1 + place] = 3 * this["recent"][place]
         for place, column in enumerate(_SIGNALS):
-            this["signals"][place] += counted * own[column]
+            this["held_signals"][place] = own[column]
             slope = week["covariance"][place] / (week["variance"][place] + 0.05)
             own[f.SO_FAR + 5 + place] = squashed(10 * slope * (own[column] - week["mean"][place]))
         past_half = local % HOUR / HOUR - 0.5
@@ -77,6 +76,17 @@ def is_sensed(features: Array) -> bool:
     for sort in range(len(SENSED)):
         found += features[sort * EACH]
     return bool(found > 0)
+
+
+@inlined
+def _add_held(this: np.void, minutes: float) -> None:
+    """The last moment's values have held until now."""
+    counted = minutes * this["is_sensed"]
+    this["minutes"], this["chance"] = this["minutes"] + counted, this["chance"] + counted * this["held"]
+    for place in range(len(_MINUTES)):
+        this["recent"][place] += (this["held"] - this["recent"][place]) * minutes / (minutes + _MINUTES[place])
+    for place in range(len(_SIGNALS)):
+        this["signals"][place] += counted * this["held_signals"][place]
 
 
 @inlined

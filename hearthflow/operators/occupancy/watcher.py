@@ -92,7 +92,7 @@ class RoomWatcher(Stateful):
             elif use in ROLES:
                 for links in known.rooms["first"], known.sensors["next"]:
                     links[links == code] = own["next"]
-        known.sensors[code], known.states[code] = (0, NEVER, 0, UNPLACED, -1, 0, -1, False), 0
+        known.sensors[code], known.states[code] = (0, NEVER, 0, UNPLACED, -1, 0, -1, False, False), 0
 
     def _place(self, code: int, home: Home, is_wanted: bool) -> None:
         use, room_name = self._placed[code] = _description(home, code)

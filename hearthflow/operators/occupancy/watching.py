@@ -30,6 +30,7 @@ SENSOR = np.dtype(
         *[(name, "i8") for name in ("since", "sticks_at", "at_least")],
         *[(name, "i4") for name in ("use", "room", "slot", "next")],  # `next` chains a room's two-state sensors.
         ("stuck", "?"),
+        ("by_machine", "?"),  # Its state was set by an automation or by hearthflow, and shows nobody.
     ],
     align=True,
 )
@@ -157,6 +158,7 @@ def _switch(known: Known, code: int, now: int, value: float, message: int, origi
     if what == REPEAT:
         return
     _hear(known, own["room"], now)
+    own["by_machine"] = use == _LIGHT and state == ON and (by_machine(origin) or (own["by_machine"] and what != CHANGE))
     if what == CHANGE and not by_machine(origin):
         room["stirred"] = now
         if use > _PRESENCE and use != _MEDIA:
@@ -217,7 +219,7 @@ def _update_roles(known: Known, place: int, now: int) -> None:
     while code >= 0:
         own = known.sensors[code]
         bit = 1 << own["use"]
-        if known.states[code] and not own["stuck"]:
+        if known.states[code] and not (own["stuck"] or own["by_machine"]):
             working, on = working | bit, on | bit * (known.states[code] == ON)
         code = own["next"]
     if room["has_tracker"]:
