@@ -13,7 +13,7 @@ from hearthflow.engine.sensors import Sensors
 from hearthflow.engine.times import NEVER
 from hearthflow.evaluation.series import Series
 from hearthflow.operators.occupancy import HOME
-from hearthflow.operators.occupancy.meanings import use_of
+from hearthflow.operators.occupancy.meanings import room_key, use_of
 from hearthflow.spool import Spool
 
 
@@ -28,11 +28,6 @@ class Truth(NamedTuple):
     def after(self, moment: int) -> "Truth":
         rows, counts = self.time > moment, self.counted_at > moment
         return Truth(self.time[rows], self.occupied[rows], self.counted_at[counts], self.people[counts])
-
-
-def room_key(name: str) -> str:
-    """As for the operators, LivingRoom and living_room are one room."""
-    return "".join(filter(str.isalnum, name.lower())) or name
 
 
 def room_of(sensors: Sensors, code: int) -> str:

@@ -21,10 +21,11 @@ from hearthflow.evaluation.metrics import (
     error_terms,
 )
 from hearthflow.evaluation.predictions import Predictions
-from hearthflow.evaluation.room_labels import Truth, room_key
+from hearthflow.evaluation.room_labels import Truth
 from hearthflow.evaluation.rooms import ANSWER_DELAY
 from hearthflow.evaluation.stays import stay_figures
 from hearthflow.operators.occupancy import CHANCE, OCCUPIED, PEOPLE, RATE
+from hearthflow.operators.occupancy.meanings import room_key
 
 SCORED = CHANCE, OCCUPIED, PEOPLE, RATE
 _OUTCOMES = "true_vacant", "false_occupied", "false_vacant", "true_occupied"

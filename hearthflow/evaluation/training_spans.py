@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from hearthflow.engine.operator import Operator
 from hearthflow.engine.times import BEFORE_ALL
-from hearthflow.evaluation.room_labels import room_key
+from hearthflow.operators.occupancy.meanings import room_key
 
 Spans = list[tuple[int, int]]
 RoomSpans = list[tuple[str, int, int]]
@@ -18,8 +18,8 @@ def trained_spans(operators: Iterable[Operator]) -> Spans:
 
 def trained_rooms(operators: Iterable[Operator]) -> RoomSpans:
     """Of operators that have not run yet. Another room on the same days is no training data."""
-    files = (getattr(own, "_from_file", None) for own in operators if getattr(own, "FOR_ROOMS", False))
-    return [(room, *file["facts"]["span"]) for file in files if file for room in file["facts"].get("rooms", [])]
+    spans = ((own, getattr(own, "trained_span", None)) for own in operators)
+    return [(room, span[0], span[1]) for own, span in spans if span for room in getattr(own, "trained_rooms", [])]
 
 
 def seen_until(spans: Spans, first: int, last: int) -> int:

@@ -15,9 +15,9 @@ from hearthflow.engine.engine import Engine
 from hearthflow.engine.pipeline import Part
 from hearthflow.evaluation.findings import Findings, gather_findings
 from hearthflow.evaluation.predictions import Predictions
-from hearthflow.evaluation.room_labels import room_key
 from hearthflow.evaluation.room_report import SCORED, RoomReport, mean_figures, with_intervals
 from hearthflow.operators.occupancy.learning import RoomLearning
+from hearthflow.operators.occupancy.meanings import room_key
 from hearthflow.spool import Spool
 
 

@@ -14,13 +14,14 @@ class Samples(NamedTuple):
     features: Array  # [row, column] of float32.
     time: Array
     occupied: Array  # 1 or 0.
-    rate: Array  # The head count as a share of the room's capacity, or NaN.
+    people: Array  # The head count, or NaN.
+    rate: Array  # The same as a share of the room's capacity.
     weight: Array
 
     @classmethod
     def to_predict(cls, features: Array) -> "Samples":
         unknown = np.full(len(features), np.nan, np.float32)
-        return cls(features, np.zeros(len(features), np.int64), unknown, unknown, unknown)
+        return cls(features, np.zeros(len(features), np.int64), unknown, unknown, unknown, unknown)
 
     @classmethod
     def pooled(cls, parts: list["Samples"]) -> "Samples":

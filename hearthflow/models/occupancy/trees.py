@@ -1,4 +1,4 @@
-"""The default's forests: one for whether a room is occupied, and one for how full it then is."""
+"""The default's forests: one for whether a room is occupied, and one for by how many."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from hearthflow.models.model import Weights, drawn, log_loss
 from hearthflow.models.occupancy.samples import Samples
 
 _ROWS, _GUIDE_STEPS, _EXTRA_TRIES = 6000, 8, 100
-_TREES = {"occupied": 48, "rate": 16}
+_TREES = {"occupied": 48, "people": 16}
 _HALF_HOUR = 1_800_000_000
 _DECISIVE, _HALF_HOURS_FOR_A_RULE = 0.88, 24  # A share of the variance, and the labels that must show it.
 
@@ -69,8 +69,8 @@ class RoomTrees:
     def _lessons(self, rows: Samples) -> tuple[Array, Array]:
         if self.target == "occupied":
             return np.arange(len(rows.time)), rows.occupied
-        places = np.flatnonzero(rows.rate > 0)
-        return places, rows.rate[places]
+        places = np.flatnonzero(rows.people > 0)
+        return places, rows.people[places]
 
     def _bytes(self, features: Array) -> Array:
         return _as_bytes(features, self.columns, np.float32(127 / self.limit))

@@ -17,6 +17,7 @@ from hearthflow.operators.adaptation.portable import Learned
 
 _DAY_BEGINS = 4 * HOUR
 Table = list[dict[str, Any]]
+Rows = Annotated[int, Field(ge=1024, le=20_000_000)]
 
 
 def _as_time(given: object) -> object:
@@ -37,7 +38,7 @@ class Adaptive(Operator):
 
     adapt: bool = True
     freeze_at: Annotated[Literal["start"] | datetime | None, BeforeValidator(_as_time)] = None
-    memory: Annotated[int, Field(ge=1024, le=20_000_000)] = 131_072
+    memory: Rows = 131_072
     half_life: PositiveDuration = timedelta(days=60)
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
 

@@ -40,6 +40,10 @@ class Succession(Stateful):
         self.in_use = {name: weights[name] for name in models if name in weights}
         self.fitted_at = dict.fromkeys(self.in_use, BEFORE_ALL)
 
+    @property
+    def is_from_a_file(self) -> bool:
+        return BEFORE_ALL in self.fitted_at.values()
+
     def todays(self, seed: int) -> int:
         return seed + 7919 * self.schedule.day
 

@@ -11,7 +11,7 @@ from hearthflow.models.occupancy import online
 from hearthflow.models.occupancy.network import pretrained
 from hearthflow.models.occupancy.samples import Samples
 from hearthflow.models.occupancy.trees import is_a_rule
-from hearthflow.operators.adaptation.adaptive import Table
+from hearthflow.operators.adaptation.adaptive import Rows, Table
 from hearthflow.operators.occupancy import CHANCE, OCCUPIED, PEOPLE, RATE, REASON
 from hearthflow.operators.occupancy.columns import SLOTS, Moments
 from hearthflow.operators.occupancy.estimate import Estimator
@@ -40,6 +40,8 @@ class Occupancy(RoomLearning):
     [1.0, 0.0]
     """
 
+    memory: Rows = 65_536
+
     def models(self) -> dict[str, Model[Samples]]:
         return dict(TREES)
 
@@ -63,23 +65,15 @@ class Occupancy(RoomLearning):
             answers[REASON] = np.full(len(chance), np.nan)
             words = reasons(features[changes], occupied[changes], pretrained())
             answers[REASON][changes] = [*map(ctx.home.messages.code, words)]
-        if "rate" in in_use:
-            if_occupied = TREES["rate"].predict(in_use["rate"], Samples.to_predict(features), {})[:, 0]
-            answers[PEOPLE] = occupied * np.maximum(np.rint(if_occupied * room.lessons.capacity), 1)
-            answers[RATE] = hourly(moments, chance * if_occupied, own.verdict)
+        if "people" in in_use:
+            if_occupied = TREES["people"].predict(in_use["people"], Samples.to_predict(features), {})[:, 0]
+            answers[PEOPLE] = occupied * np.maximum(np.rint(if_occupied), 1)
+            answers[RATE] = hourly(moments, chance * if_occupied / max(room.lessons.capacity, 1), own.verdict)
         return answers
 
-    def close_day(self, now: int) -> None:
-        for room in self._rooms:
-            if room.judged:
-                online.end_day(room.own.correction.belief)
-                room.own.stale = True
-            elif getattr(room.own, "stale", False):
-                room.own.stale = False
-                room.succession.refit(
-                    self.models(), room.lessons.recall(now, -(2**62)), now, "stop", self.seed, trial=False
-                )
-        super().close_day(now)
+    def close_labelled_day(self, room: Room, now: int) -> None:
+        online.end_day(room.own.correction.belief)
+        super().close_labelled_day(room, now)
 
     def tables(self, room: Room) -> dict[str, Weights]:
         estimator: Estimator = room.own.estimator

@@ -2,43 +2,35 @@
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from pydantic import BeforeValidator
 
 from hearthflow.arrays import Array
 from hearthflow.engine.batch import EMPTY, Batch
 from hearthflow.engine.context import Context
 from hearthflow.engine.home import Home
-from hearthflow.engine.parameters import DurationOrNever, Names
-from hearthflow.engine.state import Stateful
+from hearthflow.engine.parameters import DurationOrNever
 from hearthflow.engine.times import BEFORE_ALL, NEVER, micros
 from hearthflow.errors import SettingError
 from hearthflow.models.model import Model, Weights, log_loss
 from hearthflow.models.occupancy.samples import Samples
 from hearthflow.operators.adaptation.adaptive import Adaptive, Table
 from hearthflow.operators.adaptation.memory import Memory
-from hearthflow.operators.adaptation.portable import Learned, fill, flattened, from_a_file, parts_of
-from hearthflow.operators.adaptation.succession import Succession
-from hearthflow.operators.occupancy import CHANCE, RESULTS
+from hearthflow.operators.adaptation.portable import Learned, from_a_file
+from hearthflow.operators.occupancy import CHANCE, RESULTS, room_files
 from hearthflow.operators.occupancy.columns import Moments
 from hearthflow.operators.occupancy.lessons import RoomLessons
 from hearthflow.operators.occupancy.meanings import RoomKind
 from hearthflow.operators.occupancy.results import RoomResults
+from hearthflow.operators.occupancy.room import Room as Room
 from hearthflow.operators.occupancy.watcher import RoomWatcher, short_name
+from hearthflow.operators.selection import unheard
 
 Answers = dict[str, Array]  # By result, such as CHANCE: a value for each moment, or NaN.
-_MOST_TRIAL_ROWS = 16_384
-_ANY_ROOM = "any"
-
-
-class Room(Stateful):
-    """All that an operator keeps of one room. `own` is the subclass's part."""
-
-    def __init__(self, number: int, name: str, own: Any, lessons: RoomLessons) -> None:
-        self.number, self.name, self.own, self.lessons = number, name, own, lessons
-        self.succession = Succession()
-        self.judged: list[Array] = []  # Today's labelled moments: [(chance, label), moment].
+_MOST_TRIAL_ROWS, _DAYS_OF_A_CAMPAIGN = 16_384, 2
+_Listed = Annotated[list[str], BeforeValidator(lambda given: given.split(",") if isinstance(given, str) else given)]
 
 
 class Taught(NamedTuple):
@@ -60,8 +52,8 @@ class RoomLearning(Adaptive):
 
     FOR_ROOMS = True
 
-    inputs: Names = []
-    without: Names = []
+    inputs: _Listed = []
+    without: _Listed = []
     room_kinds: dict[str, RoomKind] = {}
     label_delay: DurationOrNever = None
     label_hold: DurationOrNever = None
@@ -122,17 +114,24 @@ class RoomLearning(Adaptive):
 
     def close_day(self, now: int) -> None:
         for room in self._rooms:
-            if not room.judged:
-                continue
-            (chance, label), room.judged = np.concatenate(room.judged, axis=1), []
-            room.lessons.settle()
-            models, succession = self.models_to_refit(), room.succession
-            cause = succession.schedule.end_day(log_loss(chance, label, np.ones(len(label))))
-            if succession.is_due(now, cause):
-                latest = room.lessons.recall(now, succession.trial_began)
-                succession.judge(models, latest.take(slice(-_MOST_TRIAL_ROWS, None)), now)
-            if cause and self.adapt:
-                succession.refit(models, room.lessons.recall(now, BEFORE_ALL), now, cause, succession.todays(self.seed))
+            if room.judged:
+                self.close_labelled_day(room, now)
+            elif room.labelled_days >= _DAYS_OF_A_CAMPAIGN and self.adapt and not room.succession.is_from_a_file:
+                # No label will judge a trial now, or bring the next refit.
+                room.labelled_days, rows = 0, room.lessons.recall(now, BEFORE_ALL)
+                room.succession.refit(self.models_to_refit(), rows, now, "labels stopped", self.seed, trial=False)
+
+    def close_labelled_day(self, room: Room, now: int) -> None:
+        (chance, label), room.judged = np.concatenate(room.judged, axis=1), []
+        room.lessons.settle()
+        models, succession = self.models_to_refit(), room.succession
+        room.labelled_days += 1
+        cause = succession.schedule.end_day(log_loss(chance, label, np.ones(len(label))))
+        if succession.is_due(now, cause):
+            latest = room.lessons.recall(now, succession.trial_began)
+            succession.judge(models, latest.take(slice(-_MOST_TRIAL_ROWS, None)), now)
+        if cause and self.adapt:
+            succession.refit(models, room.lessons.recall(now, BEFORE_ALL), now, cause, succession.todays(self.seed))
 
     def fit_without_trial(self, now: int, cause: str) -> None:
         for room in self._rooms:
@@ -148,31 +147,17 @@ class RoomLearning(Adaptive):
     def learned(self, home: Home) -> Learned:
         if not self._rooms:
             raise SettingError("There is nothing to learn from: no sensor in this log says anything of a room.")
-        now = self._last + 2
         if self._learning:
-            self.fit_without_trial(now, "training")
-        best = max(self._rooms, key=lambda room: (bool(room.succession.in_use), room.lessons.count))
-        shared, taught = best.succession.in_use, [room for room in self._rooms if room.lessons.count]
-        if len(taught) > 1:
-            rows = Samples.pooled([_as_a_whole(room.lessons.recall(now, BEFORE_ALL)) for room in taught])
-            shared = {name: model.fit(rows, {}, self.seed) for name, model in self.models().items()}
-        arrays = flattened(shared, f"{_ANY_ROOM}/model")
-        for room in self._rooms:
-            arrays |= flattened(self.tables(room), f"{room.number}/table")
-            if room.succession.in_use is not shared:  # A room without weights of its own takes those.
-                arrays |= flattened(room.succession.in_use, f"{room.number}/model")
-        arrays |= flattened(self.tables_for_any_room(best) if len(taught) < 2 else {}, f"{_ANY_ROOM}/table")
-        if not arrays:
-            raise SettingError(
-                "There is too little to learn from: this model needs labels of both an occupied and a vacant room. "
-                "Name their column with --label, or train the model occupancy, which needs none."
-            )
+            self.fit_without_trial(self._last + 2, "training")
+        arrays, capacities = room_files.packed(self, self._rooms, self._last + 2)
         slots = {short_name(name): slot for own in self._watcher.slots for slot, name in own.items()}
-        capacities = {str(room.number): room.lessons.capacity for room in self._rooms} | {
-            _ANY_ROOM: best.lessons.capacity
-        }
         facts = {"rooms": self._watcher.names, "slots": slots, "capacities": capacities}
         return {"facts": facts | {"span": self.span_until(self._last)}, "arrays": arrays}
+
+    @property
+    def trained_rooms(self) -> list[str]:
+        """Those that its model file has learned from."""
+        return list(self._from_file["facts"].get("rooms", [])) if self._from_file else []
 
     def samples(self) -> dict[str, Samples]:
         """By room, the labelled rows that it remembers."""
@@ -183,13 +168,19 @@ class RoomLearning(Adaptive):
         return {"room_adaptations": rows} if rows else {}
 
     def end_notes(self, ctx: Context) -> list[str]:
-        left_out = self._watcher.left_out
-        if not left_out:
-            return []
-        return [
-            f"{left_out[0]!r}{f' and {len(left_out) - 1:,} more' * (len(left_out) > 1)} did not count, as a room has "
-            "place for four sensors of a kind. Choose with `inputs`, or give them rooms in a home file."
+        sensors, left_out = ctx.home.sensors, self._watcher.left_out
+        heard = {sensors.names[code]: sensors.kinds[code] for code in ctx.heard.codes()}
+        notes = [
+            unheard("sensor or kind", given, {*heard, *heard.values()})
+            for given in (*self.inputs, *self.without)
+            if heard and not any(_fits(given, name, kind) for name, kind in heard.items())
         ]
+        if left_out:
+            notes.append(
+                f"{left_out[0]!r}{f' and {len(left_out) - 1:,} more' * (len(left_out) > 1)} did not count, as a room "
+                "has place for four readings of a kind. Choose with `inputs`, or give them rooms in a home file."
+            )
+        return notes
 
     def _answers(self, room: Room, moments: Moments, ctx: Context) -> Answers:
         features = self.describe(room, moments)
@@ -205,10 +196,7 @@ class RoomLearning(Adaptive):
 
     def _is_wanted(self, home: Home, code: int) -> bool:
         name, kind = home.sensors.names[code], home.sensors.kinds[code]
-        used, unused = (
-            any(own in (name, kind) or own.lower() == short_name(name) or fnmatchcase(name, own) for own in given)
-            for given in (self.inputs, self.without)
-        )
+        used, unused = (any(_fits(own, name, kind) for own in given) for given in (self.inputs, self.without))
         return (used or not self.inputs) and not unused
 
     def _add_room(self, ctx: Context) -> None:
@@ -222,17 +210,13 @@ class RoomLearning(Adaptive):
         self._results.add_room(name, kind == "outdoors", ctx)
         if self._file is not None:
             with from_a_file():
-                self._inherit(room, self._file["facts"], self._file["arrays"])
+                room_files.inherit(self, room, self._file)
 
-    def _inherit(self, room: Room, facts: dict[str, Any], arrays: Weights) -> None:
-        """A room gets what its namesake learned, or else what holds for any room."""
-        part = str(facts["rooms"].index(room.name)) if room.name in facts["rooms"] else _ANY_ROOM
-        if parts_of(arrays, f"{part}/table"):
-            fill(self.tables_for_any_room(room) if part == _ANY_ROOM else self.tables(room), arrays, f"{part}/table")
-        weights = parts_of(arrays, f"{part}/model") or parts_of(arrays, f"{_ANY_ROOM}/model")
-        copies = {model: {name: array.copy() for name, array in own.items()} for model, own in weights.items()}
-        room.succession.take_up(self.models(), copies, Samples.to_predict(np.zeros((0, self.width()), np.float32)))
-        room.lessons.capacity = room.lessons.capacity or float(facts["capacities"][part])
+
+def _fits(given: str, name: str, kind: str) -> bool:
+    return (
+        given.strip() in (name, kind) or given.strip().lower() == short_name(name) or fnmatchcase(name, given.strip())
+    )
 
 
 def _by_room(rooms: Array) -> Iterator[tuple[int, slice | Array]]:
@@ -242,8 +226,3 @@ def _by_room(rooms: Array) -> Iterator[tuple[int, slice | Array]]:
         order = rooms.argsort(kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(rooms[order])) + 1):
             yield int(rooms[rows[0]]), rows
-
-
-def _as_a_whole(samples: Samples) -> Samples:
-    """Each room counts alike, however often it reports."""
-    return samples._replace(weight=samples.weight / samples.weight.sum() * 1000)

@@ -55,4 +55,4 @@ class RoomLessons(Stateful):
         self.settle()
         rows, weight = self._memory.recall(self._new[0], now, since)
         rate = rows["people"] / np.float32(max(self.capacity, 1))
-        return Samples(rows["features"], rows["time"], rows["occupied"], rate, weight)
+        return Samples(rows["features"], rows["time"], rows["occupied"], rows["people"], rate, weight)

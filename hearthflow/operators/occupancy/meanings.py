@@ -46,6 +46,11 @@ PLAYING = {"playing": 1.0, "buffering": 1.0, "paused": 0.0, "idle": 0.0, "standb
 USES = (*ROLES, "button", "outer_door", "tracker", "person", "occupied", "count", "reading", "nothing")
 
 
+def room_key(name: str) -> str:
+    """What stays of a name however it is spelt: LivingRoom and living_room are one room."""
+    return "".join(filter(str.isalnum, name.lower())) or name
+
+
 def room_kind(name: str) -> RoomKind:
     """The kind that a room's name suggests.
 

@@ -37,7 +37,7 @@ _FAVOURED = [f.ESTIMATE, f.CLOCK, f.CLOCK + 1, f.CLOCK + 2] * 4
 _COLUMNS = np.array([*(column for column in range(f.WIDTH) if column not in _SLOW), *_FAVOURED])
 # Readings that follow people at once, and mean the same on any day.
 _PROMPT = np.array([*(f.LEVELS + slot for slot in SLOTS["illuminance"]), f.PRESENCE + f.IS_ON, f.LIGHT + f.IS_ON])
-TREES = {target: RoomTrees(_COLUMNS, _PROMPT, f.LIMIT, target) for target in ("occupied", "rate")}
+TREES = {target: RoomTrees(_COLUMNS, _PROMPT, f.LIMIT, target) for target in ("occupied", "people")}
 
 
 class Correction(Stateful):

@@ -14,7 +14,7 @@ from hearthflow.engine.times import HOUR, MINUTE, NEVER
 from hearthflow.errors import LogError
 from hearthflow.operators.occupancy import HOME, watching
 from hearthflow.operators.occupancy.columns import READINGS, ROLES, SLOTS, WIDTH, Moments
-from hearthflow.operators.occupancy.meanings import PLAYING, USES, RoomKind, room_kind, use_of
+from hearthflow.operators.occupancy.meanings import PLAYING, USES, RoomKind, room_key, room_kind, use_of
 from hearthflow.operators.occupancy.watching import UNPLACED, Known
 from hearthflow.operators.shared.grid import grid_of
 
@@ -35,7 +35,7 @@ class RoomWatcher(Stateful):
         self.slots: list[dict[int, str]] = []
         self.wanted_slots: dict[str, int] = {}
         self.left_out: list[str] = []
-        self._stated_kinds, self._label_hold = dict(room_kinds), label_hold
+        self._stated_kinds, self._label_hold = {room_key(name): kind for name, kind in room_kinds.items()}, label_hold
         self._known = watching.empty(0)
         self._placed: dict[int, tuple[str, str]] = {}
         self._revisions_seen = 0
@@ -75,7 +75,7 @@ class RoomWatcher(Stateful):
             self._revisions_seen = len(sensors.revisions)
         self._words = grown(self._words, len(texts))
         for code in range(self._words_seen, len(texts)):
-            spelling = _spelling(texts[code])
+            spelling = room_key(texts[code])
             self._spellings.setdefault(spelling, []).append(code)
             self._words[code] = PLAYING.get(spelling, np.nan), self._by_spelling.get(spelling, -1)
         self._words_seen = len(texts)
@@ -119,14 +119,13 @@ class RoomWatcher(Stateful):
         return "reading"
 
     def _room(self, name: str) -> int:
-        """Sensors whose rooms differ only in spelling, such as LivingRoom and living_room, share one."""
-        spelling, count = _spelling(name), len(self.names)
+        spelling, count = room_key(name), len(self.names)
         if spelling in self._by_spelling:
             return self._by_spelling[spelling]
         if count == MAX_ROOMS:
             raise LogError(f"More than {MAX_ROOMS:,} rooms, which is the limit; the last is {name!r}.")
         self.names.append(name)
-        self.kinds.append(self._stated_kinds.get(name) or room_kind(name))
+        self.kinds.append(self._stated_kinds.get(spelling) or room_kind(name))
         self.slots.append({})
         self._by_spelling[spelling] = self._words[self._spellings.get(spelling, []), 1] = count
         *about_sensors, rooms, rows, changed, follows = self._known
@@ -146,10 +145,6 @@ def short_name(sensor: str) -> str:
 
 def _description(home: Home, code: int) -> tuple[str, str]:
     return use_of(home.sensors, code), home.sensors.rooms[code] or HOME
-
-
-def _spelling(name: str) -> str:
-    return "".join(filter(str.isalnum, name.lower())) or name
 
 
 def _blank(size: int) -> Moments:
