@@ -81,7 +81,7 @@ class Occupancy(RoomLearning):
         return {"room": learned} | self.tables_for_any_room(room)
 
     def tables_for_any_room(self, room: Room) -> dict[str, Weights]:
-        return {"correction": {"belief": room.own.correction.belief, "covered": room.own.correction.covered}}
+        return {"correction": dict(vars(room.own.correction))}
 
     def findings(self, home: Home) -> dict[str, Table]:
         """`evidence` is of each room's last moment: the factor by which each sort of sensor changes the odds."""

@@ -12,7 +12,7 @@ from hearthflow.operators.occupancy.rhythm import is_sensed
 
 # Below a half, since to miss someone costs more than to wait for nobody.
 STARTS, ENDS = 0.4, 0.28
-_LAG_MINUTES, _SURE = 5, 3.0
+_LAG_MINUTES, _SURE = 3, 3.0
 _UNSENSED = 0.2  # The highest chance with no sensor at work.
 _SECONDS_AFTER_MOTION = 60
 
