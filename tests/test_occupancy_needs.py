@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from hearthflow import operators as op
+from hearthflow.engine.batch import Origin
+from hearthflow.testing import feed
 from room_logs import MONDAY, at, latest, moving, output_of, passing
 
 PIR, DOOR, HALL = "binary_sensor.bedroom_motion", "binary_sensor.bedroom_door", "binary_sensor.hallway_motion"
@@ -153,3 +156,20 @@ def test_each_change_has_its_reason():
     changes, reasons = (output[output.sensor == f"bedroom/{result}"] for result in ("occupied", "reason"))
     assert reasons.time.tolist() == changes.time.tolist()
     assert "motion" in reasons.message.iloc[-1]
+
+
+def test_the_home_stays_occupied_until_the_front_door_moves():
+    front, rows = "binary_sensor.front_door", [(MONDAY, "binary_sensor.hallway_motion", "off")]
+    rows += [*passing(front, at(0, "12:00")), *moving("binary_sensor.kitchen_motion", at(0, "12:01"), at(0, "12:05"))]
+    rows += [*passing(front, at(0, "15:00")), *moving("binary_sensor.porch_motion", at(0, "15:01"), at(0, "15:02"))]
+    output = output_of(rows, until=at(0, "17:00"))
+    assert latest(output, "home/occupied", [at(0, "14:55"), at(0, "15:45")]).tolist() == [1, 0]
+    assert latest(output, "kitchen/occupied", [at(0, "14:55")]) == [0]
+
+
+def test_a_lamp_that_a_machine_switched_on_shows_nobody():
+    def chance(origin):
+        rows = [("19:00", "light.office", "off"), ("20:00", "light.office", "on", origin)]
+        return [value for _, sensor, value in feed(op.Occupancy(), rows, "20:02") if sensor == "office/chance"][-1]
+
+    assert chance(Origin.PERSON) > 0.5 > 0.25 > chance(Origin.HEARTHFLOW) == chance(Origin.AUTOMATION)

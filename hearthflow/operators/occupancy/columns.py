@@ -27,7 +27,7 @@ SINCE = len(ROLES)  # Add it to the role's column.
     MOVES_ELSEWHERE,  # How often it has since the last motion here.
     HANDOVER,  # 0 to 1: how usual a next room it is in which motion followed the last motion here.
     SINCE_EXIT,  # Seconds since an outer door moved; NaN if there is none.
-    ANYONE_HOME,  # What the trackers of people say; NaN if there is none.
+    ANYONE_HOME,  # The chance that trackers of people, or motion behind the outer doors, give the home; or 0.
     WIDTH,
 ) = range(READINGS + 2 * len(ROLES), READINGS + 2 * len(ROLES) + 9)
 TOTALS_WRAP = 1 << 20

@@ -14,7 +14,6 @@ from hearthflow.operators.shared.merging import merged
 
 _CHANCE, _OCCUPIED, _PEOPLE, _RATE, _REASON = map(RESULTS.index, (CHANCE, OCCUPIED, PEOPLE, RATE, REASON))
 _OUTDOORS, _INDOORS, _IS_HOME = range(3)
-_TRACKED_CHANCE = 0.99
 
 
 class RoomResults(Stateful):
@@ -72,8 +71,11 @@ def _as_events(
                 heard += places[other]  # One room alone is not a home, unless it is called so.
                 for result in _CHANCE, _OCCUPIED:
                     whole[result] = max(whole[result], last[other, result])
-        if moments.row[row, ANYONE_HOME] == 1:
-            whole[_CHANCE], whole[_OCCUPIED] = max(whole[_CHANCE], _TRACKED_CHANCE), 1
+        if moments.row[row, ANYONE_HOME]:
+            whole[_CHANCE], whole[_OCCUPIED] = (
+                max(whole[_CHANCE], np.rint(moments.row[row, ANYONE_HOME] * 100) / 100),
+                1,
+            )
         for result in range(len(whole) * (heard > 1)):
             if whole[result] != last[0, result]:
                 time[count], sensor[count] = now, codes[0, result]

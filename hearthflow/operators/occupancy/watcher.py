@@ -132,7 +132,11 @@ class RoomWatcher(Stateful):
         rooms, shape = padded(rooms, (count + 1,)), (count + 1, READINGS + len(ROLES))
         for field in "hour_ends", "stirred", "touched", "moved", "labelled":
             rooms[count][field] = -NEVER
-        rooms[count]["due"], rooms[count]["first"] = NEVER, -1
+        rooms[count]["due"], rooms[count]["first"], rooms[count]["is_outdoors"] = (
+            NEVER,
+            -1,
+            self.kinds[count] == "outdoors",
+        )
         follows = follows if count < len(follows) else padded(follows, (2 * count + 1,) * 2)
         self._known = *about_sensors, rooms, padded(rows, shape, np.nan), padded(changed, shape, -NEVER), follows
         return count

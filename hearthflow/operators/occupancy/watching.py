@@ -24,6 +24,7 @@ UNPLACED = -1
 SILENCE = DAY  # A reading is forgotten after this long, and a room that is silent for as long has no more moments.
 _SOONEST, _LATEST = 20 * SECOND, 5 * MINUTE  # The time between a silent room's moments, if it has two-state sensors.
 _HANDOVER_WITHIN, _LONGEST_TRACKED, _SPELLS_KEPT = 2 * MINUTE, DAY // 2, 30 * DAY
+_TRACKED, _SHUT_IN, _LONGEST_STILL = 0.99, 0.9, DAY // 6  # Chances for the whole home. Not every way out is watched.
 
 SENSOR = np.dtype(
     [
@@ -41,10 +42,13 @@ ROOM = np.dtype(
         *[(name, "f4") for name in ("occupied", "people", "handover", "most_followed")],
         *[(name, "i4") for name in ("first", "tracked")],
         ("has_tracker", "?"),
+        ("is_outdoors", "?"),
     ],
     align=True,
 )
-HOUSE = np.dtype([(name, "i8") for name in ("due", "moves", "room", "moved", "moved_before", "exit", "people", "home")])
+HOUSE = np.dtype(
+    [(name, "i8") for name in ("due", "moves", "room", "moved", "moved_before", "exit", "inside", "people", "home")]
+)
 
 
 class Known(NamedTuple):
@@ -60,7 +64,7 @@ class Known(NamedTuple):
 
 def empty(sensors: int) -> tuple[Array, ...]:
     rooms, width = np.zeros(0, ROOM), READINGS + _ROLES
-    house = np.array([(NEVER, 0, -1, -NEVER, -NEVER, -NEVER, 0, 0)], HOUSE)
+    house = np.array([(NEVER, 0, -1, -NEVER, -NEVER, -NEVER, -NEVER, 0, 0)], HOUSE)
     about_sensors = np.zeros(sensors, SENSOR), np.zeros(sensors, np.uint8), np.zeros(sensors, HABIT)
     about_rooms = np.zeros((0, width), np.float32), np.zeros((0, width), np.int64), np.zeros((0, 0), np.float32)
     return house, *about_sensors, rooms, *about_rooms
@@ -194,6 +198,7 @@ def _move(known: Known, here: int, now: int) -> None:
             usual = (known.follows[place, here] + 1) / (other["most_followed"] + 2)
             other["handover"] = max(other["handover"], usual)
     house["moved"], house["moves"] = now, house["moves"] + 1
+    house["inside"] = house["inside"] if room["is_outdoors"] else now
     room["moved"], room["moves"], room["home_moves"], room["handover"] = now, room["moves"] + 1, house["moves"], 0
 
 
@@ -248,7 +253,8 @@ def _describe(known: Known, place: int, now: int, grid: Grid, label_hold: int, o
     row[c.SINCE_ELSEWHERE] = np.nan if elsewhere == -NEVER else _seconds(now, elsewhere)
     row[c.MOVES_ELSEWHERE], row[c.HANDOVER] = house["moves"] - room["home_moves"], room["handover"]
     row[c.SINCE_EXIT] = np.nan if house["exit"] == -NEVER else _seconds(now, house["exit"])
-    row[c.ANYONE_HOME] = min(house["home"], 1) if house["people"] else np.nan
+    is_shut_in = house["exit"] != -NEVER and house["inside"] > max(house["exit"] + _SOONEST, now - _LONGEST_STILL)
+    row[c.ANYONE_HOME] = _TRACKED * (house["home"] > 0) if house["people"] else _SHUT_IN * is_shut_in
     is_labelled = now - room["labelled"] <= label_hold + 1
     out.occupied[at], out.people[at] = (room["occupied"], room["people"]) if is_labelled else (np.nan, np.nan)
     out.time[at], out.local[at], out.room[at] = now, now + offset_at(grid[1], grid[2], now), place
