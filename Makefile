@@ -23,6 +23,7 @@ bench: .venv/has-peers
 	$(BIN)/python benchmarks/readers.py
 	$(BIN)/python benchmarks/sound.py
 	$(BIN)/python benchmarks/operators.py
+	$(BIN)/python benchmarks/rooms.py
 	$(BIN)/python benchmarks/occupancy.py
 	$(BIN)/python benchmarks/occupancy_models.py
 	$(BIN)/python benchmarks/papers.py
