@@ -212,3 +212,18 @@ def test_pretraining_makes_weights_of_the_shipped_shapes():
         name: own.shape for name, own in network.pretrained().items()
     }
     assert all(np.isfinite(own).all() and own.any() for own in weights.values())
+
+
+def test_a_lamps_rule_counts_only_while_its_sensor_works():
+    table, truth = backwards_room(8)
+    table = table[["co2"]].assign(illuminance=np.where(truth, 200.0, 4), occupied=1.0 * truth)
+    table.iloc[480:, 2] = np.nan
+    assert (said(table)[480:] == truth[480:]).all()
+    table.iloc[600:, 1] = np.inf  # It is read as unavailable, where a blank would be no message.
+    assert said(table)[620:].mean() < 0.1
+
+
+def test_fahrenheit_gives_what_celsius_does():
+    table, _ = gauges("work", 3, UNSEEN)
+    other = table.assign(temperature=table.temperature * 1.8 + 32).rename(columns={"temperature": "temperature (°F)"})
+    assert said(other, "chance") == pytest.approx(said(table, "chance"), abs=0.02)

@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import hearthflow as hf
 from hearthflow import operators as op
 from hearthflow.engine.batch import Origin
+from hearthflow.operators.occupancy.meanings import room_key, use_of
 from hearthflow.testing import feed
 from room_logs import MONDAY, at, latest, moving, output_of, passing
 
@@ -169,7 +171,77 @@ def test_the_home_stays_occupied_until_the_front_door_moves():
 
 def test_a_lamp_that_a_machine_switched_on_shows_nobody():
     def chance(origin):
-        rows = [("19:00", "light.office", "off"), ("20:00", "light.office", "on", origin)]
+        rows = [("19:00", "light.office", "off"), ("19:00", "office_lux", 3), ("20:00", "light.office", "on", origin)]
+        rows.append(("20:00:02", "office_lux", 300))
         return [value for _, sensor, value in feed(op.Occupancy(), rows, "20:02") if sensor == "office/chance"][-1]
 
     assert chance(Origin.PERSON) > 0.5 > 0.25 > chance(Origin.HEARTHFLOW) == chance(Origin.AUTOMATION)
+
+
+def days(count, every):
+    return pd.date_range(MONDAY, at(count, "00:00"), freq=every)
+
+
+@pytest.mark.parametrize("more", [None, "switch.bedroom_tv", "switch.bedroom_router"])
+def test_a_bedroom_stays_vacant_through_a_holiday(more):
+    rows = [(time, "sensor.bedroom_temperature", 19 + round(np.sin(time.hour / 3.8), 1)) for time in days(5, "20min")]
+    rows += [(MONDAY, PIR, "off"), *([(MONDAY, more, "off"), (at(0, "01:00"), more, "on")] if more else [])]
+    assert not latest(output_of(rows), "bedroom/occupied", days(5, "h")[24:]).any()
+
+
+def test_a_long_hold_after_the_door_was_shut_is_nobody():
+    rows = [(MONDAY, DOOR, "closed"), (at(0, "10:00"), DOOR, "open"), (at(0, "10:01"), DOOR, "closed")]
+    output = output_of([*rows, *moving(PIR, at(0, "10:00:01"), at(0, "10:01"), hold=420)], until=at(0, "14:00"))
+    assert latest(output, "bedroom/occupied", [at(0, "12:00")]) == [0]
+
+
+def test_a_tracker_may_say_not_home_or_fail():
+    tracker, rows = "sensor.phone_room", [(MONDAY, f"{room}_motion", "off") for room in ("kitchen", "office")]
+    said = {"09:00": "kitchen", "10:00": "not_home", "12:00": "office", "13:00": "bedroom", "14:00": "unavailable"}
+    rows += [(MONDAY, PIR, "off"), *((at(0, clock), tracker, word) for clock, word in said.items()), *going_to_bed()]
+    output = output_of(rows, until=at(1, "07:00"))
+    assert latest(output, "kitchen/occupied", [at(0, "09:30"), at(0, "11:00")]).tolist() == [1, 0]
+    assert latest(output, "office/occupied", [at(0, "12:30")]) == [1]
+    assert latest(output, "bedroom/occupied", NIGHT).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "use"),
+    [
+        ("zigbee2mqtt/Bedroom wardrobe/contact", "button"),
+        ("zigbee2mqtt/Front door/contact", "outer_door"),
+        ("binary_sensor.main_bedroom_door", "door"),
+        ("binary_sensor.kitchen_back_door", "outer_door"),
+        ("sensor.solar_power", "nothing"),
+    ],
+)
+def test_names_tell_a_sensors_use(name, use):
+    engine = hf.Engine(op.Normalise())
+    engine.send(MONDAY, name, 400 if "power" in name else "open")
+    assert use_of(engine.home.sensors, engine.home.sensors.code(name)) == use
+
+
+def test_rooms_of_one_kind_stay_apart():
+    rooms = "master_bedroom", "guest_bedroom", "bedroom_2", "garden"
+    output = output_of(
+        [(MONDAY, f"binary_sensor.{room}_motion", "on" if room == "garden" else "off") for room in rooms]
+    )
+    assert {f"{room}/occupied" for room in rooms} < set(output.sensor)
+    assert latest(output, "home/occupied", [MONDAY]) == [0]
+    assert room_key("R1.11") != room_key("R11.1") == room_key("r 11.1")
+
+
+@pytest.mark.parametrize(("column", "idle", "busy"), [("power", 2, 120), ("motion", 0, 1), ("pir", 0, 7)])
+def test_a_plain_column_shows_working_hours(column, idle, busy):
+    times = days(20, "15min")
+    truth = (times.hour >= 9) & (times.hour < 17) & (times.day_of_week < 5)
+    output = hf.Replay(pd.DataFrame({column: np.where(truth, busy, idle)}, times), room="office").run("occupancy")
+    state = latest(output.to_pandas(), "office/occupied", times)
+    assert state[truth].mean() > 0.9
+    assert state[~truth].mean() < 0.05
+
+
+def test_a_sensor_that_sticks_every_night_is_not_trusted_for_it():
+    rows = moving(HALL, at(0, "08:00"), at(0, "12:00"), every=3600)
+    rows += [row for day in range(5) for row in ((at(day, "22:00"), HALL, "on"), (at(day + 1, "07:00"), HALL, "off"))]
+    assert latest(output_of(rows), "hallway/occupied", [at(4, "23:00")]) == [0]

@@ -94,8 +94,10 @@ _MEASURE_WORDS = _table({
 _RESULTS = "/turn_on", "/suggest", "/next_state", "/next_switch", "/next_turn_on", "/time_to_on", "/chance", "/occupied"
 _SETTINGS = {"setpoint", "target", "threshold", "offset", "calibration", "color", "colour"}
 _ROOMS = re.compile(
-    r"\b(kitchen|bath ?room|bed ?room|living ?room|dining ?room|lounge|hall ?way|hall|corridor|office|study|"
-    r"work ?area|entry|entrance|garage|laundry|toilet|closet|basement|attic|porch)\b"
+    r"\b((?:(?:master|main|guest|spare|kids?|childrens?|second|third|upstairs|downstairs) )?"
+    r"(?:(?:bath|bed) ?room(?: \d\b(?= ))?|office|hall ?way|hall|toilet)|kitchen|living ?room|dining ?room|lounge|"
+    r"corridor|study|work ?area|entry|entrance|garage|laundry|closet|basement|attic|porch|"
+    r"garden|driveway|patio|terrace|balcony)\b"
 )
 
 
@@ -127,10 +129,10 @@ def allows_text(name: str, sensor_type: str) -> bool:
 def guess_room(name: str) -> str | None:
     """The room that a name mentions.
 
-    >>> guess_room("binary_sensor.living_room_pir")
-    'living_room'
+    >>> guess_room("binary_sensor.living_room_pir"), guess_room("guest_bedroom_lamp"), guess_room("Bedroom2Motion")
+    ('living_room', 'guest_bedroom', 'bedroom_2')
     """
-    found = _ROOMS.search(" ".join(words_of(name)))
+    found = _ROOMS.search(" ".join(words_of(name, with_numbers=True)))
     return found[1].replace(" ", "_") if found else None
 
 
@@ -193,6 +195,6 @@ def _kind_by_words(name: str, casas: bool, sent: Sent) -> str:
     return "text" if sent else two_state or "unknown"
 
 
-def words_of(name: str) -> list[str]:
+def words_of(name: str, with_numbers: bool = False) -> list[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name).lower()
-    return re.findall(r"co2|[^\W\d_]+", spaced)
+    return re.findall(r"co2|[^\W\d_]+" + r"|\d+" * with_numbers, spaced)

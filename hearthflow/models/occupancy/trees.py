@@ -80,6 +80,11 @@ def is_a_rule(weights: Weights | None) -> bool:
     return weights is not None and bool(weights["trees"][0] == 1)
 
 
+def rule_of(weights: Weights) -> int:
+    """The place, among the columns, of the one that a rule reads."""
+    return int(weights["nodes"].view(forest.NODE)["column"][0])
+
+
 def _telling(explained: Array) -> Array:
     """The columns to try more often, since each explains much alone."""
     odds = 1 / (1.01 - explained) ** 3

@@ -10,13 +10,12 @@ from hearthflow.operators.occupancy import features as f
 from hearthflow.operators.occupancy.columns import SINCE, Moments
 from hearthflow.operators.occupancy.features import fading, squashed
 
-RECENT = np.dtype([("at", "i8"), ("moves", "f8"), ("rates", "f8", 3)])
+RECENT = np.dtype([("at", "i8"), ("moves", "f8"), ("rates", "f8", 3), ("hold", "f8")])
 _SECONDS = np.array([120.0, 900.0, 7200.0])
-_LONGEST_HOLD = 300  # An infrared sensor that is on for longer has seen another movement.
 
 
 @kernel
-def describe_activity(moments: Moments, recents: Array, kind: int, out: Array) -> None:
+def describe_activity(moments: Moments, recents: Array, kind: int, longest_shut_in: float, out: Array) -> None:
     for at in range(len(out)):
         row, own = moments.row[at], out[at]
         own[f.ROOM + kind] = 1
@@ -37,7 +36,7 @@ def describe_activity(moments: Moments, recents: Array, kind: int, out: Array) -
             own[f.WINDOW], own[f.WINDOW + f.IS_ON] = 1, 2 * row[c.WINDOW]
         own[f.TOUCH], own[f.TOUCH + 1] = _lately(row[c.SINCE_TOUCH], 60), _lately(row[c.SINCE_TOUCH], 1200)
         if row[c.MOTION] >= 0 or row[c.PRESENCE] >= 0:
-            _describe_motion(moments.time[at], row, recents[0], own)
+            _describe_motion(moments.time[at], row, recents[0], longest_shut_in, own)
 
 
 @inlined
@@ -46,7 +45,7 @@ def _lately(seconds: float, half: float) -> float:
 
 
 @inlined
-def _describe_motion(now: int, row: Array, recent: np.void, own: Array) -> None:
+def _describe_motion(now: int, row: Array, recent: np.void, longest_shut_in: float, own: Array) -> None:
     role = c.MOTION if row[c.MOTION] >= 0 else c.PRESENCE
     seconds, moves = (now - recent["at"]) / SECOND, (row[c.MOVES] - recent["moves"]) % c.TOTALS_WRAP
     recent["at"], recent["moves"] = now, row[c.MOVES]
@@ -54,9 +53,11 @@ def _describe_motion(now: int, row: Array, recent: np.void, own: Array) -> None:
         recent["rates"][place] = recent["rates"][place] * np.exp(-seconds / _SECONDS[place]) + moves
         own[f.MOTION + 4 + place] = squashed(4 * recent["rates"][place]) * (role == c.MOTION)
     quiet = 0 if row[role] else row[role + SINCE]
-    if row[c.DOOR] == 0 and row[c.DOOR + SINCE] < 86_400:
+    if 0 < quiet < row[c.SINCE_MOVE] < 86_400:  # A sensor that is on for longer than this has seen another movement.
+        recent["hold"] = min(recent["hold"] or np.inf, row[c.SINCE_MOVE] - quiet)
+    if row[c.DOOR] == 0 and row[c.DOOR + SINCE] < 86_400 and quiet < longest_shut_in:
         shut = row[c.DOOR + SINCE]
-        own[f.SEALED] = 3 * (row[c.SINCE_MOVE] < shut or quiet + _LONGEST_HOLD < shut)
+        own[f.SEALED] = 3 * (row[c.SINCE_MOVE] < shut or quiet + max(1.5 * recent["hold"], 300) < shut)
         own[f.SEALED + 1] = squashed((shut - row[c.SINCE_MOVE]) / 10)
     if row[c.SINCE_ELSEWHERE] >= 0:
         own[f.NEIGHBOURS], own[f.NEIGHBOURS + 1] = 1, 3 * row[c.HANDOVER]

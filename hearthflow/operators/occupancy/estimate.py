@@ -3,10 +3,11 @@
 import numpy as np
 
 from hearthflow.arrays import Array
-from hearthflow.compiled import kernel
+from hearthflow.compiled import inlined, kernel
 from hearthflow.engine.state import Stateful
 from hearthflow.models.model import Weights
 from hearthflow.models.occupancy.network import layers_of, logits
+from hearthflow.operators.occupancy import columns as c
 from hearthflow.operators.occupancy import features as f
 from hearthflow.operators.occupancy.activity import RECENT, describe_activity
 from hearthflow.operators.occupancy.columns import READINGS, Moments
@@ -14,10 +15,12 @@ from hearthflow.operators.occupancy.meanings import ROOM_KINDS, RoomKind
 from hearthflow.operators.occupancy.rhythm import THIS_HOUR, WEEK_SO_FAR, describe_rhythm
 from hearthflow.operators.occupancy.tracks import HABITS, TRACK, describe_readings
 
-_SEEN, _SHUT_IN = 2.0, 1.0  # The least logits.
-# For how long motion behind a shut door holds a room, as the feature of the time since it was shut. Other rooms have
-# too many ways out.
+_SEEN, _SHUT_IN, _DESERTED = 2.0, 1.0, -2.0  # Bounds on the logit.
+_SECONDS_UNTIL_DESERTED, _RAISED = 12 * 3600, 1.0
+# For how long motion behind a shut door holds a room. In the others it is only evidence: they have too many ways out.
 _HOURS_SHUT_IN = {"bedroom": 12, "bathroom": 2, "living": 4, "work": 4, "classroom": 4, "other": 4}
+_RISE_WITH_USE = np.array([f.SENSED.index(sort) * f.EACH + f.ABOVE_HOUR for sort in ("illuminance", "sound", "power")])
+_RISE_WITH_BODIES = np.array([f.SENSED.index(sort) * f.EACH + f.ABOVE_FLOOR for sort in ("temperature", "humidity")])
 
 
 class Estimator(Stateful):
@@ -31,25 +34,36 @@ class Estimator(Stateful):
     def describe(self, moments: Moments, weights: Weights) -> Array:
         features, kind = np.zeros((len(moments.time), f.WIDTH), np.float32), ROOM_KINDS.index(self.kind)
         describe_readings(moments, self._tracks, self.habits, features)
-        describe_activity(moments, self._recent, kind, features)
+        describe_activity(moments, self._recent, kind, _HOURS_SHUT_IN.get(self.kind, 2) * 3600.0, features)
         sensed = logits(features, layers_of(weights, "sensors"))
         describe_rhythm(moments, sensed, weights["usual"][kind], self.week, self._hour, features)
-        features[:, f.ESTIMATE] = self.logits(features, weights)
+        _bound(logits(features, layers_of(weights, "all")), moments.row, self.kind in _HOURS_SHUT_IN, features)
         return features
-
-    def logits(self, features: Array, weights: Weights) -> Array:
-        shut_in = _HOURS_SHUT_IN.get(self.kind, 0) * 60.0
-        return _with_certainties(logits(features, layers_of(weights, "all")), features, shut_in)
 
 
 @kernel
-def _with_certainties(found: Array, features: Array, minutes_shut_in: float) -> Array:
-    """Any sensor that sees someone starts occupancy. So does motion behind a shut door, if nothing denies it."""
-    for row, own in enumerate(features):
+def _bound(found: Array, rows: Array, door_holds: bool, features: Array) -> None:
+    """What must hold whatever the networks have learned."""
+    for logit, row, own in zip(found, rows, features):  # noqa: B905
+        least, most = -f.LIMIT, f.LIMIT
         if own[f.MOTION + f.IS_ON] or own[f.PRESENCE + f.IS_ON]:
-            found[row] = max(found[row], _SEEN)
-        is_contested = own[f.IS_THERE] or own[f.PRESENCE] or own[f.NEIGHBOURS + 1] > 1.5
-        if own[f.SEALED] and not is_contested and own[f.MOTION + 3] < f.squashed(minutes_shut_in):
-            found[row] = max(found[row], _SHUT_IN)
-        found[row] = min(max(found[row], -f.LIMIT), f.LIMIT)
-    return found
+            least = _SEEN
+        elif own[f.SEALED] and door_holds and not (own[f.IS_THERE] or own[f.PRESENCE] or own[f.NEIGHBOURS + 1] > 1.5):
+            least = _SHUT_IN
+        elif not _has_a_sign(row, own):
+            most = _DESERTED
+        own[f.ESTIMATE] = min(max(logit, least), most)
+
+
+@inlined
+def _has_a_sign(row: Array, own: Array) -> bool:
+    """Whether there is more than the hour to go by. CO2 is left to the networks, as a faint rise can be someone."""
+    stirred = min(row[c.MOTION + c.SINCE], row[c.PRESENCE + c.SINCE], row[c.SINCE_TOUCH])
+    found = (
+        stirred < _SECONDS_UNTIL_DESERTED or own[f.IS_THERE] > 0 or own[f.LIGHT + f.IS_ON] + own[f.MEDIA + f.IS_ON] > 0
+    )
+    for column in _RISE_WITH_USE:
+        found |= own[column] > _RAISED
+    for column in _RISE_WITH_BODIES:  # The weather moves these too, so a sensor of motion knows better.
+        found |= own[column] > _RAISED and not (own[f.MOTION] or own[f.PRESENCE])
+    return bool(found)

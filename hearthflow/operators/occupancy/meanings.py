@@ -1,5 +1,6 @@
 """What the names of rooms and sensors say about occupancy."""
 
+import re
 from typing import Literal, get_args
 
 from hearthflow.engine.kinds import ANNOTATION, words_of
@@ -21,7 +22,8 @@ _ROOM_WORDS: dict[RoomKind, str] = {
     "passage": "hall hallway corridor entry entrance foyer landing stairs staircase closet pantry laundry utility",
 }
 _OUTDOOR = {"outdoor", "outside", "exterior", "weather", "wind", "rain", "rainfall"}
-_OUTER_DOOR = {"front", "back", "main", "entry", "entrance", "exit", "outside", "outer", "exterior", "frontdoor"}
+_MAY_BE_OUTER = {"front", "back", "main"}  # But not in "main bedroom door".
+_OUTER_DOOR = {"entry", "entrance", "exit", "outside", "outer", "exterior", "frontdoor"}
 _OUTER_DOOR |= {"patio", "balcony", "terrace", "garden", "garage"}
 _NO_WAY_IN = {
     "fridge",
@@ -40,6 +42,8 @@ _HEAD_COUNT = {"count", "people", "persons", "occupants", "headcount"}
 _WHEREABOUTS = {"area", "room", "location", "espresense", "bermuda", "ble", "bluetooth"}
 _MEDIA = {"tv", "television", "speaker"}
 _NO_READING = {"rssi", "linkquality", "lqi", "voltage", "uptime", "signal", "setpoint", "target", "threshold"}
+_NOT_CONSUMED = {"solar", "pv", "inverter", "export", "production", "battery"}
+_MOVES = {"pir", "motion", "movement", "movements"}
 PLAYING = {"playing": 1.0, "buffering": 1.0, "paused": 0.0, "idle": 0.0, "standby": 0.0}
 
 # What a sensor can be to its room, beside the sorts of reading.
@@ -47,8 +51,8 @@ USES = (*ROLES, "button", "outer_door", "tracker", "person", "occupied", "count"
 
 
 def room_key(name: str) -> str:
-    """What stays of a name however it is spelt: LivingRoom and living_room are one room."""
-    return "".join(filter(str.isalnum, name.lower())) or name
+    """What stays of a name however it is spelt: LivingRoom and living_room are one room, but 1.11 and 11.1 are not."""
+    return "".join(re.findall(r"[^\W_]|(?<=\d).(?=\d)", name.lower())) or name
 
 
 def room_kind(name: str) -> RoomKind:
@@ -69,18 +73,20 @@ def use_of(sensors: Sensors, code: int) -> str:
     words = {*words_of(last), given_type}
     if kind == "label":
         return "nothing" if given_type == ANNOTATION else "count" if words & _HEAD_COUNT else "occupied"
+    if kind in ("text", "person") and words & _WHEREABOUTS and not name.startswith(("person.", "device_tracker.")):
+        return "tracker"
     if kind == "person":  # A device tracker may be a printer's.
         return "nothing" if name.startswith("device_tracker.") else "person"
     if kind in ("motion", "binary") and words & _HOLDS:
         return "presence"
     if name.startswith("media_player.") or (kind in ("binary", "light", "text") and words & _MEDIA):
         return "media" if kind != "light" or name.startswith("switch.") else "light"
-    if kind == "text":
-        return "tracker" if words & _WHEREABOUTS else "nothing"
-    if kind == "door" and words & _NO_WAY_IN:
-        return "button"
-    if kind == "door" and (words | set(words_of(sensors.rooms[code] or ""))) & _OUTER_DOOR:
-        return "outer_door"
+    if kind == "number" and words & _MOVES and words <= {*_MOVES, "count", "counts", "events", given_type}:
+        return "motion"
+    if kind == "door":
+        return _use_of_door(name, sensors.rooms[code] or "")
+    if kind == "power" and _NOT_CONSUMED.intersection(words_of(name)):
+        return "nothing"
     if kind in (*ROLES, "button"):
         return kind
     if last.startswith("peaks_") and last in SLOTS:
@@ -90,3 +96,11 @@ def use_of(sensors: Sensors, code: int) -> str:
     if sort != "nothing" and words & _OUTDOOR:
         return f"outdoor_{sort}" if f"outdoor_{sort}" in SLOTS else "outdoor_other"
     return sort
+
+
+def _use_of_door(name: str, room: str) -> str:
+    words = {*words_of(name), *words_of(room)}
+    if words & _NO_WAY_IN:
+        return "button"
+    is_inner = room_kind(name) in ("bedroom", "bathroom", "work") or room_kind(room) in ("bedroom", "bathroom")
+    return "outer_door" if words & _OUTER_DOOR or (words & _MAY_BE_OUTER and not is_inner) else "door"

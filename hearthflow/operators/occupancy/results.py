@@ -9,11 +9,11 @@ from hearthflow.engine.context import Context
 from hearthflow.engine.messages import NUMBER
 from hearthflow.engine.state import Stateful
 from hearthflow.operators.occupancy import CHANCE, HOME, OCCUPIED, PEOPLE, RATE, REASON, RESULTS
-from hearthflow.operators.occupancy.columns import ANYONE_HOME, Moments
+from hearthflow.operators.occupancy.columns import ANYONE_HOME, MOTION, PRESENCE, Moments
 from hearthflow.operators.shared.merging import merged
 
 _CHANCE, _OCCUPIED, _PEOPLE, _RATE, _REASON = map(RESULTS.index, (CHANCE, OCCUPIED, PEOPLE, RATE, REASON))
-_OUTDOORS, _INDOORS, _IS_HOME = range(3)
+_OUTDOORS, _INDOORS, _IS_HOME, _IS_HOME_AND_SEES = range(4)  # The last two hold the sensors that have no room.
 
 
 class RoomResults(Stateful):
@@ -52,23 +52,34 @@ def _as_events(
     message, whole = np.full(most, NUMBER, np.int32), np.empty(2)
     for row in range(len(answers)):
         room, now = moments.room[row] + 1, moments.time[row]
+        seen = moments.row[row]
+        if places[room] == _IS_HOME and (seen[MOTION] >= 0 or seen[PRESENCE] >= 0 or seen[0] >= 0):
+            places[room] = _IS_HOME_AND_SEES
         for result in range(answers.shape[1]):
             said = np.rint(answers[row, result] * 1e4) / 1e4
             if said != said or (result == _RATE and not moments.ends_hour[row]):
                 continue
             is_due = result in (_CHANCE, _RATE) or said != last[room, result]
             last[room, result] = said
-            if is_due and not (places[room] == _IS_HOME and result <= _OCCUPIED):
+            if is_due and not (places[room] >= _IS_HOME and result <= _OCCUPIED):
                 time[count], sensor[count], value[count] = now, codes[room, result], said
                 if result == _REASON:
                     value[count], message[count] = last[room, _OCCUPIED], said
                 count += 1
         if row + 1 < len(answers) and moments.time[row + 1] == now:
             continue
-        whole[:], heard = 0, 0
+        whole[:], heard, indoors = 0, 0, 0
         for other in range(1, len(last)):
-            if places[other] != _OUTDOORS and last[other, _OCCUPIED] >= 0:
+            if last[other, _OCCUPIED] >= 0:
                 heard += places[other]  # One room alone is not a home, unless it is called so.
+                indoors += places[other] == _INDOORS
+        for other in range(1, len(last)):
+            # Beside real rooms, a meter or a relay that is in none says too little.
+            if (
+                last[other, _OCCUPIED] >= 0
+                and places[other] != _OUTDOORS
+                and not (places[other] == _IS_HOME and indoors)
+            ):
                 for result in _CHANCE, _OCCUPIED:
                     whole[result] = max(whole[result], last[other, result])
         if moments.row[row, ANYONE_HOME]:

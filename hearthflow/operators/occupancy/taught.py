@@ -9,7 +9,7 @@ from hearthflow.engine.times import BEFORE_ALL, MINUTE, WEEK
 from hearthflow.models.model import Weights
 from hearthflow.models.occupancy import online
 from hearthflow.models.occupancy.samples import Samples
-from hearthflow.models.occupancy.trees import RoomTrees, is_a_rule
+from hearthflow.models.occupancy.trees import RoomTrees, is_a_rule, rule_of
 from hearthflow.operators.occupancy import features as f
 from hearthflow.operators.occupancy.columns import SLOTS
 from hearthflow.operators.occupancy.features import EACH, SENSED
@@ -66,7 +66,9 @@ class Correction(Stateful):
         if trees is None:
             return _blended(features, found, np.zeros(len(time), np.float32), 0 * trust, faded)
         if is_a_rule(trees):
-            trust[:], faded[:] = _TRUST_IN_A_RULE, 0
+            column = _COLUMNS[rule_of(trees)]
+            is_working = features[:, column if column >= f.LEVELS else column - f.IS_ON] != 0
+            trust, faded = _TRUST_IN_A_RULE * is_working, 1.0 - is_working
         else:
             seen = float(trees["half_hours"][0])
             trust *= _MOST_TRUST * seen / (seen + _HALF_HOURS_FOR_HALF)

@@ -30,7 +30,7 @@ HABITS = np.dtype(
 )
 TRACK = np.dtype(
     [
-        *[(name, "i8") for name in ("at", "heard", "changed", "hour")],
+        *[(name, "i8") for name in ("at", "heard", "changed", "hour", "in_a_row")],
         *[(name, "f8") for name in ("said", "value", "floor", "peak", "step", "hour_sum", "hour_minutes", "level")],
         ("means", "f8", len(_MINUTES)),
         ("jitter", "f8", 2),
@@ -84,18 +84,20 @@ def describe_readings(moments: Moments, tracks: Array, habits: Array, out: Array
 def _take(track: np.void, habit: np.void, sort: int, now: int, said: float) -> None:
     minutes, value, was_meter = (now - track["heard"]) / MINUTE, said, track["is_meter"]
     if track["begun"] and sort == _POWER:  # An energy meter only rises, but for a reset, and its rate is what counts.
+        is_reset = said < 0.3 * track["said"] and track["in_a_row"] >= 8
         habit["rises"] += said > track["said"]
-        habit["falls"] += 0.3 * track["said"] < said < track["said"]
+        habit["falls"] += said < track["said"] and not is_reset
+        track["in_a_row"] = 0 if said < track["said"] else track["in_a_row"] + (said > track["said"])
         track["is_meter"] = habit["rises"] > 12 + 20 * habit["falls"]
         value = max(said - track["said"], 0) / max(minutes, 0.01) if track["is_meter"] else said
     if not track["begun"] or track["is_meter"] != was_meter:
         _begin(track, habit, sort, value, track["begun"])
     if not track["working"] or (minutes * MINUTE > _FROZEN_AFTER[sort]) or track["is_meter"] != was_meter:
         track["means"][:] = track["peak"] = track["value"] = value
-        track["at"], track["changed"], track["step"] = now, now, 0
+        track["at"], track["step"] = now, 0
     else:
         _learn_pace(track, habit, sort, minutes, value - track["value"])
-    track["changed"] = now if said != track["said"] else track["changed"]
+    track["changed"] = now if said != track["said"] or not track["begun"] else track["changed"]
     track["said"], track["value"], track["heard"], track["begun"], track["working"] = said, value, now, True, True
 
 
@@ -192,7 +194,7 @@ def _describe(track: np.void, habit: np.void, sort: int) -> None:
     out[f.ABOVE_BASE] = squashed((value - habit["base"]) / unit)
     if sort == _ILLUMINANCE:
         out[f.LEVEL] = min(0.6 * np.log(1 + max(value, 0)), f.LIMIT)
-        track["level"] = min(np.sqrt(max(value, 0)) / 3 - f.LIMIT, f.LIMIT)  # A lamp gives the same lux each day.
+        track["level"] = min(0.01 + np.sqrt(max(value, 0)) / 6, f.LIMIT)  # A lamp gives the same lux each day.
     if sort == _CO2:
         out[f.LEVEL], air_change = squashed((value - 420) / 50), air_changes(habit)
         for place in range(3):

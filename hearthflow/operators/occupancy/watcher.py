@@ -7,15 +7,17 @@ import numpy as np
 
 from hearthflow.arrays import Array, grown, padded
 from hearthflow.engine.batch import Batch
+from hearthflow.engine.changes import ON, UNKNOWN
 from hearthflow.engine.context import Context
 from hearthflow.engine.home import Home
 from hearthflow.engine.state import Stateful
-from hearthflow.engine.times import HOUR, MINUTE, NEVER
+from hearthflow.engine.times import HOUR, NEVER
+from hearthflow.engine.units import conversion
 from hearthflow.errors import LogError
 from hearthflow.operators.occupancy import HOME, watching
 from hearthflow.operators.occupancy.columns import READINGS, ROLES, SLOTS, WIDTH, Moments
 from hearthflow.operators.occupancy.meanings import PLAYING, USES, RoomKind, room_key, room_kind, use_of
-from hearthflow.operators.occupancy.watching import UNPLACED, Known
+from hearthflow.operators.occupancy.watching import PASSING, UNPLACED, Known
 from hearthflow.operators.shared.grid import grid_of
 
 MAX_ROOMS = 2000
@@ -89,10 +91,15 @@ class RoomWatcher(Stateful):
             if use == "reading":
                 del self.slots[room][int(own["slot"])]
                 known.rows[room, own["slot"]] = np.nan
+            elif use == "tracker" and room >= 0:
+                known.rooms[room]["tracked"] -= 1
+            elif use == "person":
+                known.house[0]["people"] -= known.states[code] != UNKNOWN
+                known.house[0]["home"] -= known.states[code] == ON
             elif use in ROLES:
                 for links in known.rooms["first"], known.sensors["next"]:
                     links[links == code] = own["next"]
-        known.sensors[code], known.states[code] = (0, NEVER, 0, UNPLACED, -1, 0, -1, False, False), 0
+        known.sensors[code], known.states[code] = (0, NEVER, 0, UNPLACED, -1, 0, -1, 1, 0, False, False), 0
 
     def _place(self, code: int, home: Home, is_wanted: bool) -> None:
         use, room_name = self._placed[code] = _description(home, code)
@@ -101,11 +108,13 @@ class RoomWatcher(Stateful):
         known = Known(*self._known)
         own = known.sensors[code]
         if use in SLOTS:
+            if change := conversion(home.sensors.units[code] or "°C", "°C"):
+                own["scale"], own["shift"] = change
             use = self._seat(own, home.sensors.names[code], room, SLOTS[use])
         elif use in ROLES:
             own["next"], known.rooms[room]["first"] = known.rooms[room]["first"], code
             is_restful = use == "presence" or self.kinds[room] == "bedroom"
-            own["at_least"] = 12 * HOUR if is_restful else 30 * MINUTE if self.kinds[room] == "passage" else 2 * HOUR
+            own["at_least"] = 12 * HOUR if is_restful else PASSING if self.kinds[room] == "passage" else 2 * HOUR
         own["use"], own["room"] = USES.index(use), room
 
     def _seat(self, own: np.void, name: str, room: int, slots: range) -> str:

@@ -7,8 +7,8 @@ import numpy as np
 from hearthflow.arrays import Array
 from hearthflow.compiled import inlined, kernel
 from hearthflow.engine.batch import Columns
-from hearthflow.engine.changes import CHANGE, OFF, ON, REPEAT, by_machine, observe
-from hearthflow.engine.times import DAY, MINUTE, NEVER, SECOND
+from hearthflow.engine.changes import CHANGE, OFF, ON, REPEAT, UNKNOWN, by_machine, observe
+from hearthflow.engine.times import DAY, HOUR, MINUTE, NEVER, SECOND
 from hearthflow.engine.zone import offset_at
 from hearthflow.operators.cleaning.stuck import HABIT, SpellRule, learn_spell, spell_limit
 from hearthflow.operators.occupancy import columns as c
@@ -20,16 +20,19 @@ from hearthflow.operators.shared.origins import SNAPSHOT, is_fresh
 _MOTION, _PRESENCE, _DOOR, _WINDOW, _LIGHT, _MEDIA, _BUTTON, _OUTER_DOOR = range(8)
 _TRACKER, _PERSON, _OCCUPIED, _COUNT, _READING, _NOTHING = range(8, len(USES))
 _ROLES = len(ROLES)
+_FIRST_LUX, _END_OF_LUX = c.SLOTS["illuminance"].start, c.SLOTS["illuminance"].stop
 UNPLACED = -1
 SILENCE = DAY  # A reading is forgotten after this long, and a room that is silent for as long has no more moments.
 _SOONEST, _LATEST = 20 * SECOND, 5 * MINUTE  # The time between a silent room's moments, if it has two-state sensors.
 _HANDOVER_WITHIN, _LONGEST_TRACKED, _SPELLS_KEPT = 2 * MINUTE, DAY // 2, 30 * DAY
 _TRACKED, _SHUT_IN, _LONGEST_STILL = 0.99, 0.9, DAY // 6  # Chances for the whole home. Not every way out is watched.
+_LONGEST_LIT, _LONGEST_PLAYING, _A_WORKING_DAY, PASSING = 12 * HOUR, 8 * HOUR, 9 * HOUR, 30 * MINUTE
 
 SENSOR = np.dtype(
     [
         *[(name, "i8") for name in ("since", "sticks_at", "at_least")],
         *[(name, "i4") for name in ("use", "room", "slot", "next")],  # `next` chains a room's two-state sensors.
+        *[(name, "f8") for name in ("scale", "shift")],
         ("stuck", "?"),
         ("by_machine", "?"),  # Its state was set by an automation or by hearthflow, and shows nobody.
     ],
@@ -41,7 +44,6 @@ ROOM = np.dtype(
         *[(name, "i8") for name in ("moves", "home_moves", "labelled", "tracked_since")],
         *[(name, "f4") for name in ("occupied", "people", "handover", "most_followed")],
         *[(name, "i4") for name in ("first", "tracked")],
-        ("has_tracker", "?"),
         ("is_outdoors", "?"),
     ],
     align=True,
@@ -97,9 +99,10 @@ def watch(
         code = sensor[row]
         own = known.sensors[code]
         if own["use"] == _READING:
-            if is_fresh(value[row], origin[row], known.rows[own["room"], own["slot"]]) or value[row] != value[row]:
-                # float32 would make a huge reading infinite.
-                known.rows[own["room"], own["slot"]] = value[row] if abs(value[row]) < 1e15 else np.nan
+            # float32 would make a huge reading infinite.
+            reading = float(np.float32(value[row] * own["scale"] + own["shift"])) if abs(value[row]) < 1e15 else np.nan
+            if is_fresh(reading, origin[row], known.rows[own["room"], own["slot"]]) or reading != reading:
+                known.rows[own["room"], own["slot"]] = reading
                 known.changed[own["room"], own["slot"]] = now
                 known.rooms[own["room"]]["fresh"] |= 1 << own["slot"]
                 _hear(known, own["room"], now)
@@ -139,7 +142,7 @@ def _track(known: Known, own: np.void, now: int, room: int) -> None:
     for place, step in (int(np.int64(own["room"])), -1), (room, 1):
         if place >= 0:
             there = known.rooms[place]
-            there["tracked"], there["has_tracker"], there["stirred"] = there["tracked"] + step, True, now
+            there["tracked"], there["stirred"] = there["tracked"] + step, now
             there["tracked_since"] = now if step > 0 else there["tracked_since"]
             _hear(known, place, now)
     own["room"] = room
@@ -169,17 +172,23 @@ def _switch(known: Known, code: int, now: int, value: float, message: int, origi
             room["touched"] = now
         if use == _OUTER_DOOR:
             house["exit"] = now
+    if use in (_LIGHT, _MEDIA) and state != UNKNOWN:  # What is on for good, as a router's relay is, shows nobody.
+        for_at_most = HOUR if what != CHANGE else _LONGEST_LIT if use == _LIGHT else _LONGEST_PLAYING
+        own["sticks_at"] = NEVER if state == OFF else min(own["sticks_at"], now + for_at_most)
     if use > _PRESENCE:
         return
     # An outage neither ends a spell nor starts one, so a sensor that is stuck stays so.
     if state == ON and own["sticks_at"] == NEVER:
         rule = SpellRule(4.0, own["at_least"], 0, _SPELLS_KEPT, False)
         limit = spell_limit(known.habits[code], 1.0, 0, rule)
-        own["since"], own["sticks_at"] = now, now + (2 * own["at_least"] if limit == NEVER else limit)
+        if limit == NEVER:  # Its habits are not known yet.
+            limit = HOUR if own["at_least"] == PASSING else max(own["at_least"], _A_WORKING_DAY)
+        own["since"], own["sticks_at"] = now, now + limit
         own["sticks_at"], room["stirred"] = min(own["sticks_at"], now + SILENCE - MINUTE), now
         _move(known, own["room"], now)
     elif state == OFF and own["sticks_at"] != NEVER:
-        learn_spell(known.habits[code], min(now, own["sticks_at"]) - own["since"], now, _SPELLS_KEPT)
+        if now < own["sticks_at"] or own["at_least"] != PASSING:  # Elsewhere, a long spell may be a new habit.
+            learn_spell(known.habits[code], min(now, own["sticks_at"]) - own["since"], now, _SPELLS_KEPT)
         own["sticks_at"] = NEVER
 
 
@@ -207,7 +216,7 @@ def _flag_stuck(known: Known, room: int, now: int, flags: Array, flagged: int) -
     code = known.rooms[room]["first"]
     while code >= 0:
         own = known.sensors[code]
-        is_stuck = own["sticks_at"] <= now and (own["stuck"] or known.states[code] == ON)
+        is_stuck = own["use"] <= _PRESENCE and own["sticks_at"] <= now and (own["stuck"] or known.states[code] == ON)
         if is_stuck != own["stuck"]:
             own["stuck"], flags[flagged, 0], flags[flagged, 1], flags[flagged, 2] = is_stuck, now, code, is_stuck
             flagged += 1
@@ -218,33 +227,36 @@ def _flag_stuck(known: Known, room: int, now: int, flags: Array, flagged: int) -
 
 
 @inlined
-def _update_roles(known: Known, place: int, now: int) -> None:
-    room, working, on = known.rooms[place], 0, 0
+def _update_roles(known: Known, place: int, now: int) -> bool:
+    """It says whether a machine has lit the room."""
+    room, working, on, by_a_machine = known.rooms[place], 0, 0, False
     code = room["first"]
     while code >= 0:
         own = known.sensors[code]
-        bit = 1 << own["use"]
-        if known.states[code] and not (own["stuck"] or own["by_machine"]):
+        bit, by_a_machine = 1 << own["use"], by_a_machine or own["by_machine"]
+        if known.states[code] and now < own["sticks_at"] and not own["by_machine"]:
             working, on = working | bit, on | bit * (known.states[code] == ON)
         code = own["next"]
-    if room["has_tracker"]:
-        working |= 1 << _PRESENCE
-        on |= (1 << _PRESENCE) * (room["tracked"] > 0 and now - room["tracked_since"] < _LONGEST_TRACKED)
+    if room["tracked"] > 0 and now - room["tracked_since"] < _LONGEST_TRACKED:
+        working, on = working | 1 << _PRESENCE, on | 1 << _PRESENCE
     for role in range(_ROLES):
         column, state = READINGS + role, (on >> role & 1) if working >> role & 1 else np.nan
         before = known.rows[place, column]
         if abs(state - before) == 1 or (state == 1 and before != before and role <= _PRESENCE):
             known.changed[place, column] = now
         known.rows[place, column] = state
+    return bool(by_a_machine)
 
 
 @inlined
 def _describe(known: Known, place: int, now: int, grid: Grid, label_hold: int, out: Moments, at: int) -> None:
     house, room, row = known.house[0], known.rooms[place], out.row[at]
-    _update_roles(known, place, now)
+    lit_by_a_machine = _update_roles(known, place, now)
     for slot in range(READINGS):
         reading = known.rows[place, slot]
         row[slot] = reading if now - known.changed[place, slot] < SILENCE or reading == 0 else np.nan
+    if lit_by_a_machine:  # The lamp would otherwise keep itself on.
+        row[_FIRST_LUX:_END_OF_LUX] = np.nan
     for column in range(READINGS, READINGS + _ROLES):
         row[column], row[column + c.SINCE] = known.rows[place, column], _seconds(now, known.changed[place, column])
     elsewhere = house["moved_before"] if house["room"] == place else house["moved"]
@@ -262,7 +274,7 @@ def _describe(known: Known, place: int, now: int, grid: Grid, label_hold: int, o
     if now >= room["hour_ends"]:
         room["hour_ends"] = step_end(now, grid)
     room["due"] = room["hour_ends"]
-    if room["first"] >= 0 or room["has_tracker"]:
+    if room["first"] >= 0 or room["tracked"] > 0:
         room["due"] = min(room["due"], now + min(max((now - room["stirred"]) // 4, _SOONEST), _LATEST))
     if now - room["heard"] >= SILENCE:
         room["due"], row[: READINGS + _ROLES] = NEVER, np.nan
