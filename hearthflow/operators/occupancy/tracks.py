@@ -114,7 +114,8 @@ def _learn_pace(track: np.void, habit: np.void, sort: int, minutes: float, chang
     period, size = habit["period"], abs(change)
     habit["period"] = min(minutes, 60, 1.05 * period) if minutes > period > 0 else min(0.3 * minutes + 0.7 * period, 60)
     habit["period"] = habit["period"] if period else min(minutes, 60)
-    if size:  # Towards the lower quartile of the changes.
+    is_switched = sort == _POWER and size > 3 * min(track["value"], track["value"] + change) >= 0
+    if size and not is_switched:  # Towards the lower quartile of the changes.
         habit["readings"] += 1
         pace = max(0.02, 1 / habit["readings"])
         habit["noise"] = habit["noise"] * (1 + pace / 3 if size > habit["noise"] else 1 / (1 + pace)) or size
