@@ -1,0 +1,1 @@
+"""The service: feeds, the archive, checkpoints, publishing and acting."""

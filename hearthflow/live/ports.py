@@ -1,0 +1,96 @@
+"""What a feed or a sink must offer, ours or a user's, and what the service offers them."""
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+from hearthflow.decoders.readings import Sender
+from hearthflow.engine.batch import Origin
+from hearthflow.engine.engine import Step
+from hearthflow.engine.home import Home
+
+Position = Any  # Anything that JSON can hold. It is None at the first start.
+
+
+class Reading(NamedTuple):
+    """One sensor's message. `time` is its own stamp in microseconds since 1970; without one, its arrival counts."""
+
+    sender: Sender
+    message: float | str | None
+    time: int | None = None
+    origin: Origin = Origin.DEVICE
+
+
+class Inlet(Protocol):
+    """A feed's way into the stream. Any thread may call it."""
+
+    stopping: threading.Event
+
+    def put(
+        self, readings: Sequence[Reading], position: Position = None, acknowledge: Callable[[], None] | None = None
+    ) -> None:
+        """It waits while the queue is full. `position` is archived with the readings, and then `acknowledge` is called.
+
+        Until `caught_up`, the readings are history: in time order, and taken at their own stamps.
+        """
+
+    def caught_up(self) -> None:
+        """What follows is live."""
+
+    def down(self, cause: str) -> None:
+        """The feed is cut off. What follows is history again, until `caught_up`."""
+
+    def reject(self, text: str, cause: str) -> None:
+        """Count a message that could not be read."""
+
+    def rename(self, old: str, new: str) -> None:
+        """A sensor, or a device with all of its sensors, has a new name."""
+
+    def zone(self, name: str) -> None:
+        """The home's time zone, if the feed knows it. It must come before the first reading."""
+
+
+class Feed(Protocol):
+    name: str  # The same at each start, and free of secrets.
+
+    def read(self, position: Position, inlet: Inlet) -> None:
+        """Go on after `position` until `inlet.stopping`, on a thread of its own. It reconnects by itself.
+
+        To return says that the feed has ended. A `HearthflowError` stops the service with its message.
+        """
+
+
+@runtime_checkable
+class Switchboard(Protocol):
+    """A feed that can also switch the lights that it reports."""
+
+    def switch(self, light: str, on: bool) -> bool:
+        """Send the command without waiting, never again later, and say whether the light is this feed's."""
+
+
+class Host(Protocol):
+    """What the service offers a sink."""
+
+    home: Home
+    feeds: Sequence[Feed]
+    inlet: Inlet  # For what people send back, such as a pause switch. It needs no `caught_up`.
+
+    def expect(self, light: str, on: bool) -> None:
+        """Record on disk that hearthflow is about to switch a light, so that the change gets its origin."""
+
+
+class Sink(Protocol):
+    """Its methods are called on the stream's thread, and must not wait for a network."""
+
+    name: str
+
+    def open(self, position: Position, host: Host) -> None:
+        """`position` is that of the checkpoint. The steps since then are written again."""
+
+    def write(self, step: Step, is_live: bool) -> None:
+        """A step `is_live` if it is run for the first time, and every feed has caught up."""
+
+    def position(self) -> Position:
+        """Make what was written last, and say where it ends."""
+
+    def close(self) -> None: ...
