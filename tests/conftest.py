@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import settings
 
+from brokers import Mosquitto
 from hearthflow.datasets import simulate
 from recorders import Recorder
 
@@ -44,3 +45,10 @@ def recorder(tmp_path):
     made = Recorder(tmp_path / "config #1?" / "home-assistant_v2.db")
     yield made
     made.database.close()
+
+
+@pytest.fixture
+def mosquitto(tmp_path_factory):
+    """A real broker on loopback, with no login."""
+    with Mosquitto(tmp_path_factory.mktemp("mosquitto")) as broker:
+        yield broker

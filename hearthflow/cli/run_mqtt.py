@@ -1,0 +1,73 @@
+"""What MQTT adds to `hearthflow run`."""
+
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hearthflow.cli.options import Command
+from hearthflow.errors import SettingError
+
+if TYPE_CHECKING:
+    from hearthflow.engine.pipeline import Part
+    from hearthflow.live.mqtt import Broker
+    from hearthflow.live.ports import Feed, Sink
+
+_OPTIONS = (
+    click.option("--mqtt-user", metavar="NAME", help="The login at the broker.  [default: HEARTHFLOW_MQTT_USER]"),
+    click.option("--mqtt-password-file", metavar="FILE", help="Its password.  [default: HEARTHFLOW_MQTT_PASSWORD]"),
+    click.option("--mqtt-ca", metavar="FILE", help="The authority that mqtts:// trusts.  [default: the system's]"),
+    click.option("--mqtt-map", metavar="FILE", help="A TOML file that says how to read other topics."),
+    click.option(
+        "--publish",
+        metavar="mqtt://HOST",
+        help="Show results in Home Assistant through this broker.  [default: that of the first MQTT feed]",
+    ),
+    click.option("--no-publish", is_flag=True, help="Publish no results."),
+    click.option(
+        "--publish-every",
+        type=click.IntRange(0, 86_400),
+        default=30,
+        show_default=True,
+        metavar="SECONDS",
+        help="The pace of numbers that drift. A change of state goes out at once.",
+    ),
+    click.option(
+        "--discovery-prefix", default="homeassistant", show_default=True, metavar="TOPIC", help="As in Home Assistant."
+    ),
+)
+
+
+def options(command: Command) -> Command:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def feed_for(address: str, settings: dict[str, Any]) -> "Feed | None":
+    if not address.lower().startswith(("mqtt://", "mqtts://")):
+        return None
+    from hearthflow.live.mqtt import MqttFeed
+
+    return MqttFeed(_broker(address, settings), settings["mqtt_map"])
+
+
+def extend(pipeline: "Part", feeds: "list[Feed]", settings: dict[str, Any]) -> "tuple[Part, list[Sink]]":
+    from hearthflow.live.mqtt import MqttFeed, MqttSink
+
+    if settings["publish"] and settings["no_publish"]:
+        raise SettingError("Give --publish or --no-publish, not both.")
+    brokers = [feed.broker.without_path() for feed in feeds if isinstance(feed, MqttFeed)]
+    if settings["publish"]:
+        brokers = [_broker(settings["publish"], settings)]
+    if settings["no_publish"] or not brokers:
+        return pipeline, []
+    every = timedelta(seconds=settings["publish_every"])
+    return pipeline, [MqttSink(brokers[0], every=every, prefix=settings["discovery_prefix"])]
+
+
+def _broker(address: str, settings: dict[str, Any]) -> "Broker":
+    from hearthflow.live.mqtt import Broker
+
+    user, file = settings["mqtt_user"], settings["mqtt_password_file"]
+    return Broker(address, user=user, password_file=file, ca=settings["mqtt_ca"])

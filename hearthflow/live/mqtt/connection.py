@@ -1,0 +1,183 @@
+"""One connection to a broker. Each has a client of its own, so nothing that waited on one is sent on the next."""
+
+import select
+import socket
+import ssl
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from paho.mqtt.client import Client, ConnectFlags, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+
+from hearthflow.live.mqtt.broker import Broker
+from hearthflow.live.mqtt.topics import OWN
+
+MOST_AT_ONCE = 2000
+_KEEPALIVE_SECONDS = 30
+_ANSWER_SECONDS = 10
+_LEAVING_SECONDS = 1
+_SESSION_SECONDS = 7 * 24 * 3600
+_IN_FLIGHT = 20_000  # Brokers' own default of about 20 would allow only so many for each write to the archive.
+_BAD_LOGIN = ("Bad user name or password", "Not authorized")
+
+
+class RefusedError(ConnectionError):
+    """Trying again is unlikely to help. The text is a whole message."""
+
+
+class OldBrokerError(ConnectionError):
+    """The broker does not speak MQTT 5."""
+
+
+class Terms(NamedTuple):
+    """With a `session`, the broker keeps messages while we are away. `will` is a topic and its retained payload."""
+
+    topics: list[str]
+    session: str = ""
+    will: tuple[str, str] | None = None
+
+
+class Connection:
+    """Only `soon` and `wake` may be called from another thread. A lost connection raises ConnectionError."""
+
+    def __init__(self, broker: Broker, terms: Terms, version: MQTTProtocolVersion) -> None:
+        self._broker, self._terms, self._is_v5 = broker, terms, version == MQTTProtocolVersion.MQTTv5
+        self._messages: list[MQTTMessage] = []
+        self._jobs: deque[Callable[[], object]] = deque()
+        self._answer: ReasonCode | None = None
+        self._granted: list[ReasonCode] = []
+        self._bell, self._ringer = socket.socketpair()
+        self._ringer.setblocking(False)
+        clean = None if self._is_v5 else not terms.session
+        self.client = Client(CallbackAPIVersion.VERSION2, terms.session, clean, protocol=version, manual_ack=True)
+
+    def open(self, stopping: Callable[[], bool]) -> None:
+        client, broker, terms = self.client, self._broker, self._terms
+        client.on_connect = self._on_connect
+        client.on_subscribe = lambda _client, _data, _mid, codes, _properties: self._granted.extend(codes)
+        client.on_message = lambda _client, _data, message: self._messages.append(message)
+        if broker.user:
+            client.username_pw_set(broker.user, broker.password or None)  # type: ignore[arg-type]
+        if broker.tls:
+            client.tls_set_context(broker.tls)
+        if terms.will:
+            client.will_set(*terms.will, qos=1, retain=True)
+        try:
+            client.connect(broker.host, broker.port, _KEEPALIVE_SECONDS, **self._session())
+        except ssl.SSLCertVerificationError as error:
+            raise RefusedError(
+                f"The certificate of {broker} is not trusted: {error.verify_message.rstrip('.')}. "
+                "If the broker has its own authority, give that with --mqtt-ca."
+            ) from None
+        self._socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._await_subscription(stopping)
+
+    def receive(self, wait: float) -> list[MQTTMessage]:
+        """Do the jobs that wait, and return the messages that have come, if need be after `wait` seconds."""
+        self._turn(0 if self._messages else wait)
+        messages, self._messages = self._messages, []
+        return messages
+
+    def soon(self, job: Callable[[], object]) -> None:
+        """Have the connection's own thread do this, unless the connection ends first."""
+        self._jobs.append(job)
+        self.wake()
+
+    def wake(self) -> None:
+        """Cut the wait in `receive` short."""
+        with suppress(OSError):  # It is ringing already, or closed.
+            self._ringer.send(b"!")
+
+    def leave(self) -> None:
+        """End in good order. A socket that is closed with bytes unread may lose what it has just sent."""
+        deadline, answers = time.monotonic() + _LEAVING_SECONDS, list[object]()
+        self._turn(0)
+        # The answer to this shows that the broker has read everything before it.
+        self.client.on_unsubscribe = lambda *answer: answers.append(answer)
+        self.client.unsubscribe(f"{OWN}/nothing")
+        while not answers and time.monotonic() < deadline:
+            self._turn(0.1)
+        self.client.disconnect()
+
+    def close(self) -> None:
+        """Without `leave`, the broker publishes the will."""
+        for own in self.client.socket(), self._bell, self._ringer:
+            if own is not None:
+                own.close()
+
+    def _session(self) -> dict[str, Any]:
+        if not (self._is_v5 and self._terms.session):
+            return {}
+        properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+        properties.SessionExpiryInterval, properties.ReceiveMaximum = _SESSION_SECONDS, _IN_FLIGHT
+        return {"clean_start": False, "properties": properties}
+
+    def _on_connect(self, client: Client, _: Any, flags: ConnectFlags, answer: ReasonCode, properties: Any) -> None:
+        self._answer = answer
+        if not answer.is_failure:
+            client.subscribe([(topic, 1 if self._terms.session else 0) for topic in self._terms.topics])
+
+    def _await_subscription(self, stopping: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + _ANSWER_SECONDS
+        try:
+            while not self._granted:
+                if stopping() or time.monotonic() > deadline:
+                    raise ConnectionError("it does not answer")
+                self._turn(0.1)
+        except ConnectionError as error:
+            raise self._explained(error) from None
+        for topic, code in zip(self._terms.topics, self._granted, strict=False):
+            if code.is_failure and self._terms.session:
+                raise RefusedError(f"{self._broker} refused the subscription to {topic!r}: {code}.")
+
+    def _explained(self, error: ConnectionError) -> ConnectionError:
+        if self._answer is None:
+            return ConnectionError(f"{error}. If this port is for TLS, use mqtts://" if not self._broker.tls else error)
+        if str(self._answer) in _BAD_LOGIN:
+            return RefusedError(self._broker.refusal())
+        if str(self._answer) == "Unsupported protocol version" and self._is_v5:
+            return OldBrokerError()
+        return ConnectionError(f"it answered {str(self._answer)!r}") if self._answer.is_failure else error
+
+    def _turn(self, wait: float) -> None:
+        client, own = self.client, self._socket()
+        readable, writable, _ = select.select(
+            [own, self._bell], [own] * client.want_write(), [], 0 if _is_buffered(own) else wait
+        )
+        if self._bell in readable:
+            self._bell.recv(1 << 16)
+        for _job in range(len(self._jobs)):
+            self._jobs.popleft()()
+        if writable:
+            client.loop_write()
+        if own in readable or _is_buffered(own):
+            self._read(own)
+        client.loop_misc()
+        if not self._messages:  # What came before the end is handed over first.
+            self._socket()
+
+    def _read(self, own: socket.socket) -> None:
+        for _ in range(MOST_AT_ONCE):
+            before = len(self._messages)
+            if self.client.loop_read() or len(self._messages) == before:
+                break
+        # A broker holds a small message back until TCP has acknowledged the last one, which can take 40 ms.
+        if hasattr(socket, "TCP_QUICKACK") and self.client.socket():
+            own.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+
+    def _socket(self) -> socket.socket:
+        own = self.client.socket()
+        if not isinstance(own, socket.socket):
+            raise ConnectionError("the connection was closed")
+        return own
+
+
+def _is_buffered(own: socket.socket) -> bool:
+    """TLS may hold bytes that `select` cannot see."""
+    return isinstance(own, ssl.SSLSocket) and own.pending() > 0

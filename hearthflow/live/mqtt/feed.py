@@ -1,0 +1,114 @@
+"""A broker's messages as a feed."""
+
+import secrets
+import time
+import zlib
+from functools import partial
+from pathlib import Path
+
+from paho.mqtt.client import MQTTMessage
+
+from hearthflow.live.mqtt.broker import Broker
+from hearthflow.live.mqtt.connection import MOST_AT_ONCE, Connection, Terms
+from hearthflow.live.mqtt.decoding import Decoding
+from hearthflow.live.mqtt.mapping import read_mapping
+from hearthflow.live.mqtt.reconnecting import stay_connected
+from hearthflow.live.mqtt.topics import OWN, pattern_of
+from hearthflow.live.ports import Inlet, Position
+
+_QUIET_SECONDS = 0.1  # MQTT does not mark the end of what a broker has kept, so a pause must.
+_LONGEST_BACKLOG_SECONDS = 3
+_LARGEST_BACKLOG = 20 * MOST_AT_ONCE
+_COMMAND_SECONDS = 2
+
+
+class MqttFeed:
+    """Reads the address's topic and all below it. `mapping` is a TOML file of `[[topic]]` tables.
+
+    Its position is its session's name at the broker, and a mark of the last message that had to be acknowledged.
+    """
+
+    def __init__(self, broker: Broker | str, mapping: str | Path | None = None) -> None:
+        self.broker = Broker(broker) if isinstance(broker, str) else broker
+        path = self.broker.path
+        self._topic = path if "#" in path or "+" in path else f"{path.rstrip('/')}/#" if path else "#"
+        pattern_of(self._topic)
+        self.name = f"{self.broker}/{self._topic}"
+        self._decoding = Decoding(read_mapping(mapping) if mapping else [])
+        self._connection: Connection | None = None
+        self._session, self._mark = "", 0
+        self._put = self._acknowledged = 0
+
+    def read(self, position: Position, inlet: Inlet) -> None:
+        # 23 letters and digits are what every broker must take.
+        self._session, self._mark = position or (OWN + secrets.token_hex(6), 0)
+        if position is None:
+            inlet.put([], [self._session, self._mark])
+        terms = Terms([self._topic], self._session)
+        stay_connected(self.broker, terms, inlet.stopping, partial(self._serve, inlet), inlet.down)
+
+    def switch(self, light: str, on: bool) -> bool:
+        command, connection = self._decoding.commands.command(light, on), self._connection
+        if command and connection:
+            deadline = time.monotonic() + _COMMAND_SECONDS
+            # At QoS 0, neither we nor the broker keep it for a device that is away.
+            connection.soon(lambda: time.monotonic() < deadline and connection.client.publish(*command))
+        return command is not None
+
+    def _serve(self, inlet: Inlet, connection: Connection) -> None:
+        self._connection = connection
+        self._catch_up(inlet, connection)
+        while not inlet.stopping.is_set():
+            self._hand_over(connection.receive(0.25), inlet, connection)
+
+    def _catch_up(self, inlet: Inlet, connection: Connection) -> None:
+        deadline = time.monotonic() + _LONGEST_BACKLOG_SECONDS
+        while not inlet.stopping.is_set():
+            # A broker may hold more back until what it has sent is acknowledged.
+            is_settled = self._acknowledged == self._put
+            backlog = _until_quiet(connection, deadline)
+            self._hand_over(backlog, inlet, connection, self._archived_among(backlog))
+            if is_settled and not any(message.qos for message in backlog):
+                break
+            if time.monotonic() > deadline:
+                break
+        inlet.caught_up()
+
+    def _archived_among(self, messages: list[MQTTMessage]) -> int:
+        """A broker begins by repeating, in order, all that it has no acknowledgement of."""
+        return next((count for count, own in enumerate(messages, 1) if own.dup and _mark(own) == self._mark), 0)
+
+    def _hand_over(self, messages: list[MQTTMessage], inlet: Inlet, connection: Connection, archived: int = 0) -> None:
+        new = [message for message in messages[:archived] if not message.dup] + messages[archived:]
+        readings, owed = self._decoding.readings(new, inlet), [message for message in messages if message.qos]
+        if owed:
+            self._mark, self._put = _mark(owed[-1]), self._put + 1
+            acknowledge = partial(self._acknowledge, connection, [message.mid for message in owed], self._put)
+            inlet.put(readings, [self._session, self._mark], acknowledge)
+        elif readings:
+            inlet.put(readings)
+
+    def _acknowledge(self, connection: Connection, numbers: list[int], put: int) -> None:
+        connection.soon(lambda: [connection.client.ack(number, 1) for number in numbers])
+        self._acknowledged = put
+
+
+def _until_quiet(connection: Connection, deadline: float) -> list[MQTTMessage]:
+    messages, now = list[MQTTMessage](), time.monotonic()
+    quiet = now + _QUIET_SECONDS
+    while now < quiet and len(messages) < _LARGEST_BACKLOG:
+        try:
+            more = connection.receive(quiet - now)
+        except ConnectionError:
+            if not messages:
+                raise
+            break  # The next call fails again, once these are handed over.
+        now = time.monotonic()
+        messages += more
+        if more and now < deadline:
+            quiet = now + _QUIET_SECONDS
+    return messages
+
+
+def _mark(message: MQTTMessage) -> int:
+    return zlib.crc32(f"{message.mid} {message.topic} ".encode() + message.payload)

@@ -1,0 +1,86 @@
+"""Results for Home Assistant, by MQTT discovery."""
+
+from datetime import timedelta
+
+import numpy as np
+
+from hearthflow.engine.engine import Step
+from hearthflow.engine.event import Event
+from hearthflow.errors import SettingError
+from hearthflow.live.mqtt.broker import Broker
+from hearthflow.live.mqtt.entities import Entities
+from hearthflow.live.mqtt.publisher import PAUSE, Publisher
+from hearthflow.live.mqtt.results import UNKNOWN, Result, look_by_name, result_of
+from hearthflow.live.ports import Host, Position
+from hearthflow.operators.lights import HORIZON, SUGGEST, TURN_ON
+from hearthflow.operators.occupancy import CHANCE, OCCUPIED
+
+EVERY = timedelta(seconds=30)
+# These are rare, and an automation needs its entity before the first of them.
+_COMPANIONS = {TURN_ON: SUGGEST, CHANCE: OCCUPIED}
+
+
+class MqttSink:
+    """Shows every result and feature as an entity, and offers a pause switch.
+
+    A path in the address names this instance, for several on one broker. A drifting number is sent once in `every`.
+    Its position holds the latest values, since many results are emitted only when they change.
+    """
+
+    def __init__(self, broker: Broker | str, *, every: timedelta = EVERY, prefix: str = "homeassistant") -> None:
+        broker = Broker(broker) if isinstance(broker, str) else broker
+        if every < timedelta(0):
+            raise SettingError("The time between two values of a result cannot be negative.")
+        self.name = f"{broker}/{broker.path}".rstrip("/")
+        self._broker, self._entities, self._every = broker, Entities(broker.path.strip("/"), prefix), every
+
+    def open(self, position: Position, host: Host) -> None:
+        position = position or {"paused": False, "results": {}}
+        self._home, self._is_paused = host.home, position["paused"]
+        self._results = {name: Result(*own) for name, own in position["results"].items()}
+        self._expiries = {name: own.time + HORIZON for name, own in self._results.items() if name.endswith(TURN_ON)}
+        self._publisher = Publisher(self._broker, self._entities, self._every.total_seconds(), host.inlet)
+        self._publisher.show(list(self._results.items()), self._is_paused, is_live=False)
+
+    def write(self, step: Step, is_live: bool) -> None:
+        changes: list[tuple[str, Result]] = []
+        outputs = step.outputs
+        if not is_live and len(outputs) > 1:  # Of history, only each result's last value matters.
+            outputs = outputs.take(np.sort(len(outputs) - 1 - np.unique(outputs.sensor[::-1], return_index=True)[1]))
+        for event in self._home.events(outputs) if len(outputs) else ():
+            if event.kind in ("result", "feature") and event.vector is None:
+                self._note(event, step.clock, is_live, changes)
+        for name in [name for name, expiry in self._expiries.items() if expiry < step.clock]:
+            del self._expiries[name]
+            self._results[name] = self._results[name]._replace(payload=UNKNOWN, value=None)
+            changes.append((name, self._results[name]))
+        if (pause := self._home.sensors.find(PAUSE.name, -1)) >= 0:
+            for value in step.inputs.value[step.inputs.sensor == pause].tolist():
+                self._is_paused = value > 0
+        self._publisher.show(changes, self._is_paused, is_live)
+
+    def position(self) -> Position:
+        return {"paused": self._is_paused, "results": {name: list(own) for name, own in self._results.items()}}
+
+    def close(self) -> None:
+        self._publisher.close()
+
+    def _note(self, event: Event, clock: int, is_live: bool, changes: list[tuple[str, Result]]) -> None:
+        name = event.sensor
+        if (result := result_of(event, self._results.get(name))) is None:
+            return
+        if result.look == "suggestion":
+            self._results[name] = Result("suggestion")
+            is_fresh = is_live and clock - event.micros < HORIZON
+            changes.append((name, result if is_fresh else self._results[name]))
+            return
+        self._results[name] = result
+        changes.append((name, result))
+        subject, _, suffix = name.rpartition("/")
+        if f"/{suffix}" == TURN_ON:
+            self._expiries[name] = event.micros + HORIZON
+        companion = subject + _COMPANIONS.get(f"/{suffix}", f"/{suffix}")
+        is_new = companion not in self._results and self._home.sensors.find(companion, -1) >= 0
+        if is_new and (look := look_by_name(companion)):
+            self._results[companion] = Result(look)
+            changes.append((companion, self._results[companion]))
