@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from hearthflow.engine.reorder import ReorderBuffer as ReorderBuffer
     from hearthflow.errors import HearthflowError as HearthflowError
     from hearthflow.inspection import inspect as inspect
+    from hearthflow.live.history import ContinuedReplay as ContinuedReplay
+    from hearthflow.live.service import Live as Live
     from hearthflow.pipelines import load_pipeline as load_pipeline
     from hearthflow.predictors import load_model as load_model
     from hearthflow.replay.replay import Replay as Replay
@@ -30,10 +32,12 @@ _MODULES = {
     "Branch": "engine.pipeline",
     "Comparison": "comparison",
     "Context": "engine.context",
+    "ContinuedReplay": "live.history",
     "Engine": "engine.engine",
     "Event": "engine.event",
     "HearthflowError": "errors",
     "Home": "engine.home",
+    "Live": "live.service",
     "Operator": "engine.operator",
     "Origin": "engine.batch",
     "Pipeline": "engine.pipeline",

@@ -14,6 +14,7 @@ from hearthflow.cli.evaluate import evaluate
 from hearthflow.cli.inspect import inspect
 from hearthflow.cli.operators import operators
 from hearthflow.cli.replay import replay
+from hearthflow.cli.run import run
 from hearthflow.cli.train import train
 from hearthflow.errors import HearthflowError, SettingError
 
@@ -41,7 +42,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[datasets, demo, evaluate, inspect, operators, replay, train],
+    commands=[datasets, demo, evaluate, inspect, operators, replay, run, train],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="hearthflow")

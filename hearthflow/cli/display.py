@@ -30,6 +30,24 @@ def announce_compilation() -> None:
 
 
 @contextmanager
+def show_messages() -> Iterator[None]:
+    """Print what hearthflow logs."""
+    import logging
+
+    class Printing(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            click.echo(printable(record.getMessage()), err=True)
+
+    logger, handler = logging.getLogger("hearthflow"), Printing()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
+@contextmanager
 def progress_bar() -> Iterator["Progress"]:
     if not sys.stderr.isatty():
         yield lambda phase, done, total: None
@@ -62,7 +80,7 @@ def plain_console(to_stderr: bool = False) -> "Console":
 
 def show_summary(summary: "Summary", to_stderr: bool) -> None:
     console = plain_console(to_stderr)
-    duplicates = f", {summary.duplicates:,} already in another file" if summary.duplicates else ""
+    duplicates = f", {summary.duplicates:,} already read" if summary.duplicates else ""
     console.print(
         f"{summary.events_in:,} events in, {summary.events_out:,} out, {summary.rejected:,} rejected{duplicates}, "
         f"in {summary.seconds:.1f} s"

@@ -20,7 +20,7 @@ MODEL_HELP = "A name such as event-lstm, or a file from train. Settings may foll
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the summary as one JSON object.")
 
-run_options = _together(
+pipeline_options = _together(
     click.option(
         "--pipeline",
         default="auto",
@@ -28,16 +28,16 @@ run_options = _together(
         help="clean, lights, lights-online, occupancy, auto, a TOML file, or file.py:name.",
     ),
     click.option("--model", help=f"Replaces the default predictor. {MODEL_HELP}"),
+)
+
+run_options = _together(
+    pipeline_options,
     click.option("--speed", type=float, help="Run at this multiple of real time.  [default: as fast as possible]"),
     click.option("--out", metavar="FILE", help="Write the output: .csv, .jsonl, .parquet, or - for CSV on stdout."),
     json_option,
 )
 
-# The logs, and the keywords of `Replay` that say how to read them.
-log_options = _together(
-    click.argument("logs", metavar="LOG...", nargs=-1, required=True),
-    click.option("--from", "start", metavar="TIME", help="Begin at this date or time."),
-    click.option("--until", metavar="TIME", help="Stop just before this date or time."),
+reading_options = _together(
     click.option("--tz", metavar="ZONE", help="The home's time zone, such as Europe/Berlin."),
     click.option("--home", metavar="FILE", help="A TOML file that corrects sensors' kinds, rooms, units and aliases."),
     click.option(
@@ -60,6 +60,14 @@ log_options = _together(
         "--decimal", type=click.Choice(["point", "comma"]), help="How to read 1,250, if the log does not show it."
     ),
     click.option("--encoding", metavar="NAME", help="Such as cp1252, for text that is not Unicode."),
+)
+
+# The logs, and the keywords of `Replay` that say how to read them.
+log_options = _together(
+    click.argument("logs", metavar="LOG...", nargs=-1, required=True),
+    click.option("--from", "start", metavar="TIME", help="Begin at this date or time."),
+    click.option("--until", metavar="TIME", help="Stop just before this date or time."),
+    reading_options,
     click.option("--sound-start", metavar="TIME", help="When a recording began.  [default: the time in its name]"),
     click.option(
         "--sound-thresholds",

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @run_options
+@click.option("--state", metavar="DIR", help="Go on from this folder and add to it, for `run` to go on from.")
 @log_options
 def replay(
     logs: tuple[str, ...], pipeline: str, model: str | None, out: str | None, as_json: bool, **settings: Any
@@ -24,11 +25,17 @@ def replay(
     Example:
       hearthflow replay home.txt.gz --from 2024-01-01 --out chances.parquet
     """
-    from hearthflow.cli.display import announce_compilation
+    from hearthflow.cli.display import announce_compilation, show_messages
     from hearthflow.replay.replay import Replay
 
     announce_compilation()
-    run_and_show(Replay(*logs, **settings), pipeline, model, out, as_json)
+    if (state := settings.pop("state")) is None:
+        run_and_show(Replay(*logs, **settings), pipeline, model, out, as_json)
+        return
+    from hearthflow.live.history import ContinuedReplay
+
+    with show_messages():
+        run_and_show(ContinuedReplay(*logs, state=state, **settings), pipeline, model, out, as_json)
 
 
 def run_and_show(

@@ -26,6 +26,8 @@ class Home(Stateful):
         self.zone = Zone(tz)
         self.position: tuple[float, float] | None = None  # Degrees north and east.
         self.capacities: dict[str, int] = {}  # People, by room.
+        self.refits_beside = False  # Whether the stream is live, and cannot wait for a refit.
+        self.late_refits: dict[int, int] = {}  # When each of those took over, by when it began.
 
     def batch(
         self, time: datetime | str, sensor: str, message: float | str | None, origin: Origin = Origin.DEVICE

@@ -88,6 +88,10 @@ class Messages(Stateful):
             _, self.values[code], self.sorts[code] = meaning(text)
         return code
 
+    def read_if_known(self, word: str) -> tuple[int, float]:
+        """As `read`, but a new word is unavailable."""
+        return self.read(word if word in self._codes else None)
+
     def read(self, message: float | str | None) -> tuple[int, float]:
         """The code and the value of a word, a number, or None for unavailable."""
         number = number_in(message) if isinstance(message, str) else math.nan if message is None else float(message)

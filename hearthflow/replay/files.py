@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from hearthflow.errors import LogError, suggest
+from hearthflow.replay.archive.segments import segments_of
 from hearthflow.replay.recording_names import AUDIO_ENDING, room_in
 
 _ENDINGS = re.compile(
@@ -85,7 +86,7 @@ def _files_of(log: str | PathLike[str]) -> list[LogFile]:
     if not path.exists():
         beside = [str(other) for other in path.parent.glob("*")]
         raise LogError(f"There is no file or folder {path}. {suggest(str(path), beside, '')}".strip())
-    if not path.is_dir():
+    if not path.is_dir() or segments_of(path):
         return [LogFile(path)]
     inner = sorted(path.rglob("*"))
     return [LogFile(own, in_folder=True) for own in inner if own.is_file() and not is_hidden(own.relative_to(path))]

@@ -5,14 +5,19 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, nullcontext
 from itertools import groupby
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hearthflow.decoders.readings import Sender
 from hearthflow.engine.batch import Piece
 from hearthflow.engine.home import Home
 from hearthflow.engine.kinds import ANNOTATION
 from hearthflow.errors import HearthflowError, LogError
+from hearthflow.replay.archive.ledger import last_ledger
+from hearthflow.replay.archive.segments import segments_of
+from hearthflow.replay.archive.source import archive_source
 from hearthflow.replay.files import LogFile
 from hearthflow.replay.local_times import LocalTimes
 from hearthflow.replay.merge import Merger
@@ -45,6 +50,7 @@ class Log:
         self.rejects = Rejects()
         self.notes: list[str] = []
         self.formats: dict[str, str] = {}
+        self.open_until: int | None = None  # An archive is not finished: this is how far its clock has come.
         self.home, self._options, self._advance = home, options, advance
         self._opener = Opener(options, self.notes, home.zone)
         self._senders = Senders()
@@ -65,6 +71,10 @@ class Log:
     @property
     def sensors(self) -> set[str]:
         return {self.home.sensors.names[own.sensor] for own in self._senders.descriptions}
+
+    @property
+    def names(self) -> dict[Sender, str]:
+        return self._senders.names
 
     @property
     def annotations(self) -> list[int]:
@@ -93,6 +103,9 @@ class Log:
     def _read_file(self, file: LogFile) -> None:
         name, before = str(file), self._bytes_done
         self._bytes_done += file.size
+        if segments := segments_of(file.path) if file.path else []:
+            self._read_archive(name, segments)
+            return
         with (
             reading(name),
             nullcontext(sys.stdin.buffer) if file.path is None else file.path.open("rb") as stream,
@@ -100,6 +113,16 @@ class Log:
         ):
             for source in sources:
                 self._read(source, lambda: self._advance(before + (stream.tell() if stream.seekable() else 0)))
+
+    def _read_archive(self, name: str, segments: list[Path]) -> None:
+        """It brings the live run's zone, its last heartbeat, and the moments at which its refits took over."""
+        ledger = last_ledger(segments, lambda damage: None)
+        if ledger.zone and not (self.home.zone.name or self._times):
+            self.home.zone = ledger.local_clock()
+            self._opener = Opener(self._options, self.notes, self.home.zone)
+        self.home.late_refits |= ledger.refit_times()
+        self.open_until = max(ledger.clock, self.open_until or ledger.clock)
+        self._read(archive_source(name, segments, ledger, self.notes.append), lambda: None)
 
     def _read_frame(self, frame: "pd.DataFrame", number: int) -> None:
         from hearthflow.replay.formats.typed import frame_source

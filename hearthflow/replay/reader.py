@@ -43,12 +43,12 @@ class Reader:
 
     def __iter__(self) -> Iterator[Rows]:
         for parsed in self._source.blocks:
-            rows = self._rows(parsed)
+            rows = self.rows(parsed)
             self._first_line += parsed.lines
             if len(rows.time):
                 yield rows
 
-    def _rows(self, parsed: Parsed) -> Rows:
+    def rows(self, parsed: Parsed) -> Rows:
         (time, offset), events = parsed.stamps, parsed.events
         words = [*map(self._word, events.said.words), _Word()]  # The last is for the code -1: a plain number.
         events = _with_units(events, words)

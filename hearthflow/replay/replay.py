@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from hearthflow.engine.batch import Batch
+from hearthflow.engine.batch import EMPTY, Batch, Piece
 from hearthflow.engine.engine import Engine, Step
 from hearthflow.engine.event import Event
 from hearthflow.engine.home import Home
@@ -128,18 +129,14 @@ class Replay:
         """
         began, home = time.perf_counter(), Home(self._tz)
         described = apply_home_file(self._home_file, home) if self._home_file else []
-        loader = Loader()
-        pipeline = pipeline if isinstance(pipeline, Part) else loader.load(str(pipeline))
-        if model is not None:
-            pipeline = with_model(pipeline, model if isinstance(model, Part) else load_model(str(model), loader=loader))
-        engine = Engine(pipeline, home)
+        pipeline, files = chosen_pipeline(pipeline, model)
         kept: list[Batch] | None = [] if keep or (keep is None and out is None) else None
         with ExitStack() as stack:
-            sink = None
+            engine, sink = stack.enter_context(self.engine_for(pipeline, home)), None
             if out is not None:
                 from hearthflow.replay.sinks import open_sink
 
-                sink = stack.enter_context(open_sink(out, home, [*self.inputs, *loader.files]))
+                sink = stack.enter_context(open_sink(out, engine.home, [*self.inputs, *files]))
             log = self._read(home, described, stack.enter_context(Spool()), progress)
             notes = list(log.notes)
             tally = Tally(log, engine, stack.enter_context(Spool()), notes, began)
@@ -157,8 +154,12 @@ class Replay:
             except KeyboardInterrupt:
                 raise Interrupted(tally.summary(interrupted=True)) from None
             notes += engine.notes()
-            summary = tally.summary(interrupted=False, findings=gather_findings(engine.operators, home))
-        return Result(summary, home, engine.operators, kept)
+            summary = tally.summary(interrupted=False, findings=gather_findings(engine.operators, engine.home))
+        return Result(summary, engine.home, engine.operators, kept)
+
+    @contextmanager
+    def engine_for(self, pipeline: Part, home: Home) -> Iterator[Engine]:
+        yield Engine(pipeline, home)
 
     @contextmanager
     def parsed(self, progress: Progress) -> Iterator[Log]:
@@ -170,15 +171,20 @@ class Replay:
 
     def steps(self, log: Log, engine: Engine, shown: Callable[[Batch], Batch] = lambda batch: batch) -> Iterator[Step]:
         """`shown` gives the events of a batch that are to reach the engine."""
-        zone = engine.home.zone
+        for batch, clock, _ in self.pieces(log, engine.home):
+            yield from engine.steps(shown(batch), clock)
+        if log.open_until is None:
+            yield from engine.last_steps()
+
+    def pieces(self, log: Log, home: Home) -> Iterator[Piece]:
+        zone = home.zone
         start = BEFORE_ALL if self._start is None or not log.merger.rows else zone.to_micros(self._start)
         until = NEVER if self._until is None or not log.merger.rows else zone.to_micros(self._until)
         if start >= until:
             raise SettingError(f"The span is empty: its start, {self._start}, is not before its end, {self._until}.")
-        pieces = within(log.pieces(engine.home), start, until)
-        for batch, clock, _ in paced(pieces, self._speed) if self._speed and self._speed < math.inf else pieces:
-            yield from engine.steps(shown(batch), clock)
-        yield from engine.last_steps()
+        heartbeats = [] if log.open_until is None else [Piece(EMPTY, log.open_until)]
+        pieces = within(chain(log.pieces(home), heartbeats), start, until)
+        return paced(pieces, self._speed) if self._speed and self._speed < math.inf else pieces
 
     def _read(self, home: Home, described: list[str], spool: Spool, progress: Progress) -> Log:
         total = sum(file.size for file in self._files)
@@ -187,6 +193,15 @@ class Replay:
         )
         log.notes += unused_entries(described, log.sensors)
         return log
+
+
+def chosen_pipeline(pipeline: Part | PathName, model: Part | PathName | None) -> tuple[Part, list[Path]]:
+    """What `--pipeline` and `--model` ask for, and the files that it came from."""
+    loader = Loader()
+    pipeline = pipeline if isinstance(pipeline, Part) else loader.load(str(pipeline))
+    if model is not None:
+        pipeline = with_model(pipeline, model if isinstance(model, Part) else load_model(str(model), loader=loader))
+    return pipeline, loader.files
 
 
 def _frame(given: object) -> "pd.DataFrame":

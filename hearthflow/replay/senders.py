@@ -16,7 +16,7 @@ from hearthflow.engine.units import Conversion, conversion, converted
 from hearthflow.replay.merge import Rows
 
 _NAMES_IN_A_NOTE = 4
-_UNCHANGED = Conversion(1.0)
+UNCHANGED = Conversion(1.0)
 
 
 class Description(NamedTuple):
@@ -38,6 +38,7 @@ class Senders:
     def __init__(self) -> None:
         self.descriptions: list[Description] = []
         self.notes: list[str] = []
+        self.names: dict[Sender, str] = {}
         self._codes: dict[Sender, int] = {}
         self._earliest, self._latest = np.zeros(0, np.int64), np.zeros(0, np.int64)
         self._renames: set[tuple[int, str, str]] = set()
@@ -66,15 +67,16 @@ class Senders:
         earliest = self._earliest.tolist()
         in_use = [(earliest[code], code, sender) for sender, code in self._codes.items() if earliest[code] < NEVER]
         names = self._renamed(self._names({code: sender for _, code, sender in in_use}))
+        self.names = {sender: names[code] for _, code, sender in in_use}
         self._sensor = np.zeros(len(self._codes), np.int32)
-        self._conversions = np.array([_UNCHANGED]).repeat(len(self._codes), axis=0)
+        self._conversions = np.array([UNCHANGED]).repeat(len(self._codes), axis=0)
         first_units: dict[int, str] = {}
         for time, code, sender in sorted(in_use):
             sensor, unit = sensors.code(names[code]), sender.unit
             if unit is not None:
-                sensor, unit, change = self._in_one_unit(sensors, sensor, unit, first_units)
+                sensor, unit, change = in_one_unit(sensors, sensor, unit, first_units, self.notes)
                 self._conversions[code] = change
-                self._converts |= change != _UNCHANGED
+                self._converts |= change != UNCHANGED
             self._sensor[code] = sensor
             is_label = sender.name in labels or names[code] in labels
             self.descriptions.append(Description(time, sensor, "label" if is_label else sender.type, sender.room, unit))
@@ -86,23 +88,7 @@ class Senders:
         )
 
     def _names(self, senders: dict[int, Sender]) -> dict[int, str]:
-        """A name stays as it is unless several sensors have it. It then gets the parts in which they differ."""
-        namesakes: dict[str, dict[int, Sender]] = defaultdict(dict)
-        for code, sender in senders.items():
-            namesakes[sender.name][code] = sender
-        names: dict[int, str] = {}
-        for name, own in namesakes.items():
-            if len(own) == 1:
-                names[next(iter(own))] = name
-                continue
-            parts = zip(*((sender.place, sender.device, sender.aspect) for sender in own.values()), strict=True)
-            by_place, by_device, by_aspect = (len(set(part) - {""}) > 1 for part in parts)
-            for code, sender in own.items():
-                path = sender.place * by_place, sender.device * by_device, name, sender.aspect * by_aspect
-                names[code] = "/".join(filter(None, path))
-        for code, sender in senders.items():
-            if sender.type == "label" and "/" in names[code]:  # ROOM/occupied is a result's name.
-                names[code] = "/label/".join(names[code].rsplit("/", 1)).replace("label/label/", "label/")
+        names = told_apart(senders)
         if longer := dict.fromkeys(name for code, name in names.items() if name != senders[code].name):
             examples = ", ".join(map(repr, list(longer)[:_NAMES_IN_A_NOTE]))
             self.notes.append(
@@ -121,16 +107,38 @@ class Senders:
                 self.notes.append(f"{old!r} was renamed, and its past is read as {new!r}.")
         return names
 
-    def _in_one_unit(
-        self, sensors: Sensors, sensor: int, unit: str, first_units: dict[int, str]
-    ) -> tuple[int, str, Conversion]:
-        """The home file's unit or else the first. What cannot be converted goes on as a sensor of its own."""
-        first, name = first_units.setdefault(sensor, unit), sensors.names[sensor]
-        for wanted in filter(None, (sensors.units[sensor], first)):
-            if change := conversion(unit, wanted):
-                return sensor, wanted, change
-        self.notes.append(f"{name!r} changes its unit from {first} to {unit}. Those readings are '{name} [{unit}]'.")
-        return sensors.code(f"{name} [{unit}]"), unit, _UNCHANGED
+
+def told_apart(senders: dict[int, Sender]) -> dict[int, str]:
+    """A name stays as it is unless several sensors have it. It then gets the parts in which they differ."""
+    namesakes: dict[str, dict[int, Sender]] = defaultdict(dict)
+    for code, sender in senders.items():
+        namesakes[sender.name][code] = sender
+    names: dict[int, str] = {}
+    for name, own in namesakes.items():
+        if len(own) == 1:
+            names[next(iter(own))] = name
+            continue
+        parts = zip(*((sender.place, sender.device, sender.aspect) for sender in own.values()), strict=True)
+        by_place, by_device, by_aspect = (len(set(part) - {""}) > 1 for part in parts)
+        for code, sender in own.items():
+            path = sender.place * by_place, sender.device * by_device, name, sender.aspect * by_aspect
+            names[code] = "/".join(filter(None, path))
+    for code, sender in senders.items():
+        if sender.type == "label" and "/" in names[code]:  # ROOM/occupied is a result's name.
+            names[code] = "/label/".join(names[code].rsplit("/", 1)).replace("label/label/", "label/")
+    return names
+
+
+def in_one_unit(
+    sensors: Sensors, sensor: int, unit: str, first_units: dict[int, str], notes: list[str]
+) -> tuple[int, str, Conversion]:
+    """The home file's unit or else the first. What cannot be converted goes on as a sensor of its own."""
+    first, name = first_units.setdefault(sensor, unit), sensors.names[sensor]
+    for wanted in filter(None, (sensors.units[sensor], first)):
+        if change := conversion(unit, wanted):
+            return sensor, wanted, change
+    notes.append(f"{name!r} changes its unit from {first} to {unit}. Those readings are '{name} [{unit}]'.")
+    return sensors.code(f"{name} [{unit}]"), unit, UNCHANGED
 
 
 @kernel

@@ -58,8 +58,8 @@ class Tally:
     def __init__(self, log: Log, engine: Engine, spool: Spool, notes: list[str], began: float) -> None:
         home = engine.home
         self.events_in = self._events_out = self._annotations = 0
-        self._annotation_codes = log.annotations
-        self._log, self._zone, self._notes, self._began = log, home.zone, notes, began
+        self._annotation_codes = [home.sensors.code(log.home.sensors.names[code]) for code in log.annotations]
+        self._log, self._home, self._notes, self._began = log, home, notes, began
         self._trained_spans = trained_spans(engine.operators)
         self._trained_rooms = trained_rooms(engine.operators)
         self._scorer, self._rooms = LightScorer(home, spool), RoomScorer(home, spool)
@@ -79,7 +79,7 @@ class Tally:
 
     def summary(self, interrupted: bool, findings: Findings | None = None) -> Summary:
         first, last = (
-            None if moment is None else self._zone.to_datetime(moment).isoformat()
+            None if moment is None else self._home.zone.to_datetime(moment).isoformat()
             for moment in (self._first, self._last)
         )
         span = self._first or 0, self._last or 0
@@ -89,7 +89,7 @@ class Tally:
         seen = max([seen, *(room_seen_until(self._trained_rooms, room, *span) for room in rooms)])
         notes = self._notes + self._scorer.notes()
         if seen > BEFORE_ALL:
-            until = self._zone.to_datetime(seen).isoformat()
+            until = self._home.zone.to_datetime(seen).isoformat()
             notes.append(f"The model file was trained on events up to {until}, so none before is scored.")
         return Summary(
             formats=self._log.formats,

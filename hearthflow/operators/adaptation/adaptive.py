@@ -1,6 +1,7 @@
 """What every operator that is refitted shares: its settings, its days, and its model file."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from datetime import datetime, timedelta
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -13,6 +14,7 @@ from hearthflow.engine.home import Home
 from hearthflow.engine.operator import Operator
 from hearthflow.engine.parameters import PositiveDuration
 from hearthflow.engine.times import DAY, HOUR, NEVER
+from hearthflow.operators.adaptation.beside import Beside
 from hearthflow.operators.adaptation.portable import Learned
 
 _DAY_BEGINS = 4 * HOUR
@@ -43,6 +45,16 @@ class Adaptive(Operator):
 
     _from_file: Learned | None = None
     _span: tuple[int, int] | None = None
+    _beside: Beside | None = None
+
+    @property
+    def is_refitting(self) -> bool:
+        """Whether fits that ran beside the stream have yet to take over. Its state cannot be saved until they have."""
+        return self._beside is not None
+
+    @property
+    def refits_are_done(self) -> bool:
+        return self._beside is None or self._beside.is_done
 
     @property
     def trained_span(self) -> tuple[int, int] | None:
@@ -58,16 +70,21 @@ class Adaptive(Operator):
             if not len(batch):
                 return
             self._begin(int(batch.time[0]), ctx.home)
-        while (due := min(self._next_day, self._freezes)) <= ctx.clock:
+        while (due := min(self._next_day, self._freezes, self._takes_over(ctx.home))) <= ctx.clock:
             before = int(batch.time.searchsorted(due))
             yield from self.run(batch.take(slice(before)), due - 1, ctx)
             batch = batch.take(slice(before, None))
-            if due == self._freezes:
-                self.fit_without_trial(due, "freezing")
+            if self._beside is not None:
+                late, self._beside = self._beside, None
+                self.took_over(late.adopt())
+            elif due == self._freezes:
+                with self._refitting(due, ctx.home):
+                    self.fit_without_trial(due, "freezing")
                 self.freeze()
             else:
                 self._next_day += DAY
-                self.close_day(due)
+                with self._refitting(due, ctx.home):
+                    self.close_day(due)
         yield from self.run(batch, ctx.clock, ctx)
 
     def run(self, batch: Batch, until: int, ctx: Context) -> Iterator[Batch]:
@@ -79,6 +96,9 @@ class Adaptive(Operator):
 
     def fit_without_trial(self, now: int, cause: str) -> None:
         raise NotImplementedError
+
+    def took_over(self, models: list[str]) -> None:
+        """These were fitted beside the stream, and are in use from now on."""
 
     def take_up(self, learned: Learned, home: Home) -> None:
         """Begin with what a model file holds."""
@@ -98,6 +118,19 @@ class Adaptive(Operator):
     def span_until(self, now: int) -> tuple[int, int]:
         """The times that it has learned from, in this run and in those before."""
         return (min(self._began, self._span[0]), max(now, self._span[1])) if self._span else (self._began, now)
+
+    def _takes_over(self, home: Home) -> int:
+        return NEVER if self._beside is None else home.late_refits[self._beside.began]
+
+    @contextmanager
+    def _refitting(self, now: int, home: Home) -> Iterator[None]:
+        """Fits take over at once, unless the stream is live or repeats a live one."""
+        late = Beside(now)
+        with late.gathering() if home.refits_beside or now in home.late_refits else nullcontext():
+            yield
+        if late.fits:
+            self._beside = late
+            home.late_refits.setdefault(now, NEVER)
 
     def _begin(self, now: int, home: Home) -> None:
         local = now + int(home.zone.offsets_at(np.array([now]))[0])

@@ -9,6 +9,7 @@ from hearthflow.engine.times import BEFORE_ALL, NEVER
 from hearthflow.engine.zone import Zone
 from hearthflow.errors import StateError
 from hearthflow.models.model import Model, Weights
+from hearthflow.operators.adaptation import beside
 from hearthflow.operators.adaptation.schedule import Schedule
 
 Rows = TypeVar("Rows")
@@ -50,8 +51,17 @@ class Succession(Stateful):
     def refit(
         self, models: Mapping[str, Model[Rows]], rows: Rows, now: int, cause: str, seed: int, *, trial: bool = True
     ) -> list[str]:
-        """Fit candidates, which replace any on trial. Return the models that took over at once."""
-        fitted = _side_by_side(models, lambda name: models[name].fit(rows, self.in_use.get(name, {}), seed))
+        """Fit candidates, which replace any on trial. Return the models that took over at once.
+
+        Live, the fit runs beside the stream, so `rows` must share nothing that will change.
+        """
+        starts = {name: self.in_use.get(name, {}) for name in models}
+        return beside.fit(
+            lambda: _side_by_side(models, lambda name: models[name].fit(rows, starts[name], seed)),
+            lambda fitted: self._adopt(fitted, now, cause, trial),
+        )
+
+    def _adopt(self, fitted: dict[str, Weights], now: int, cause: str, trial: bool) -> list[str]:
         fitted = {name: weights for name, weights in fitted.items() if weights}
         self._on_trial = {name: own for name, own in fitted.items() if trial and name in self.in_use}
         self.trial_began, self._cause = now if self._on_trial else NEVER, cause

@@ -189,6 +189,9 @@ class Learning(Adaptive):
             rows = self._history.recall(now, self._watcher.traits)
             self._warm_up(self._succession.refit(self.models(), rows, now, cause, self.seed, trial=False))
 
+    def took_over(self, models: list[str]) -> None:
+        self._warm_up(models)
+
     def _warm_up(self, names: list[str]) -> None:
         """A model that has just taken over gets its recurrent state from the latest rows."""
         count = self._history.count

@@ -34,7 +34,7 @@ _RECOGNISERS = [
 
 def open_text(name: str, blocks: Iterator[Block], room: str, options: ReadOptions) -> Source:
     first = next(blocks, b"")
-    found = _recognise(name, first, room, options)
+    found = recognise_text(name, first, room, options)
     skipped = first[: found.start].splitlines()
     titles = [line.decode(errors="replace") for line in first[: found.title].splitlines()]
     notes = [
@@ -47,7 +47,7 @@ def open_text(name: str, blocks: Iterator[Block], room: str, options: ReadOption
     return table_source(name, found.layout, cells, blocks, found.cut, options, notes, len(skipped) + 1, found.fit)
 
 
-def _recognise(name: str, block: Block, room: str, options: ReadOptions) -> TextFormat:
+def recognise_text(name: str, block: Block, room: str, options: ReadOptions) -> TextFormat:
     if not block.strip():
         raise NotALogError(f"{name} is empty.")
     for lines in _SAMPLE_LINES:

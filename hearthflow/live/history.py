@@ -1,0 +1,92 @@
+"""Replays history into a state folder, from which a live run goes on."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hearthflow.decoders.readings import Sender
+from hearthflow.engine.batch import Batch
+from hearthflow.engine.engine import Engine, Step
+from hearthflow.engine.home import Home
+from hearthflow.engine.messages import NUMBER
+from hearthflow.engine.pipeline import Part
+from hearthflow.errors import SettingError
+from hearthflow.live.naming import path_of
+from hearthflow.live.overlap import Overlap
+from hearthflow.live.state import State
+from hearthflow.replay.archive.segments import Entry, Facts, Record
+from hearthflow.replay.log import Log
+from hearthflow.replay.replay import PathName, Replay
+
+if TYPE_CHECKING:
+    from hearthflow.replay.replay import Given
+
+
+class ContinuedReplay(Replay):
+    """A `Replay` that goes on from the folder `state` and adds to it. It skips what the folder has had already."""
+
+    def __init__(self, *logs: "Given | list[Given]", state: PathName, **settings: Any) -> None:
+        super().__init__(*logs, **settings)
+        self._folder = Path(state).expanduser()
+        if any(self._folder.resolve().is_relative_to(folder.resolve()) for folder in self._folders):
+            raise SettingError(f"The state folder {state} is among the logs. Keep it elsewhere.")
+
+    @contextmanager
+    def engine_for(self, pipeline: Part, home: Home) -> Iterator[Engine]:
+        with State.opened(self._folder, pipeline, self._tz, self._home_file) as self._state:
+            for _ in self._state.recover(self._state.ledger.records):
+                pass
+            self._state.begin()
+            if self._state.ledger.as_written and self._tz:
+                raise SettingError(f"The times in {self._folder} have no zone, so --tz cannot be given now.")
+            home.zone = self._state.ledger.local_clock() if self._state.ledger.zone else home.zone
+            yield self._state.engine
+
+    def steps(self, log: Log, engine: Engine, shown: Callable[[Batch], Batch] = lambda batch: batch) -> Iterator[Step]:
+        state, ledger = self._state, self._state.ledger
+        overlap, skipped = Overlap(ledger), 0
+        names = {path: name for own, name in log.names.items() if (path := path_of(own)) not in ledger.names}
+        if log.merger.rows:
+            state.note(self._local_clock(log.home) | {"names": names})
+        for batch, clock, _ in self.pieces(log, log.home):
+            entries = _entries(shown(batch), log.home)
+            if entries and entries[0].time <= state.clock:
+                new = (own for own in entries if not overlap.covers(own.time, own.sender.name, own.message))
+                entries = [own._replace(time=max(own.time, state.clock)) for own in new]
+                skipped += len(batch) - len(entries)
+            # A feed may now bring these events again, and the wall clock says nothing of their age.
+            facts: Facts = {"joined": [], "lag": None} if entries else {}
+            yield from state.steps(Record(max(clock, state.clock), entries, facts))
+        log.merger.duplicates += skipped
+        state.mark(ledger.sinks)
+        state.checkpoint(keep=None)
+        state.archive.sync()
+
+    def _local_clock(self, home: Home) -> Facts:
+        ledger, zone = self._state.ledger, home.zone
+        if ledger.as_written not in (None, not zone.aware):
+            raise SettingError(
+                f"Of the log and {self._folder}, only one has times with a zone. Give --tz to both, in a new folder."
+            )
+        offsets = list(ledger.offsets)
+        if zone.aware and zone.name is None:
+            for start, offset in zip(zone.starts.tolist(), zone.offsets.tolist(), strict=True):
+                if not offsets or (start > max(offsets[-1][0], ledger.last_event) and offset != offsets[-1][1]):
+                    offsets.append([start, offset])
+                elif start <= ledger.last_event and offset != offsets[-1][1] and start == zone.starts[-1]:
+                    offsets.append([ledger.last_event + 1, offset])
+        return {"zone": zone.name, "as_written": not zone.aware, "offsets": offsets}
+
+
+def _entries(batch: Batch, home: Home) -> list[Entry]:
+    sensors, texts, codes = home.sensors, home.messages.texts, batch.sensor.tolist()
+    senders = {
+        code: Sender(sensors.names[code], sensors.type_of(code), sensors.rooms[code], sensors.units[code])
+        for code in set(codes)
+    }
+    messages = (
+        texts[word] if word != NUMBER else value if value == value else "unavailable"
+        for word, value in zip(batch.message.tolist(), batch.value.tolist(), strict=True)
+    )
+    return [*map(Entry, batch.time.tolist(), map(senders.__getitem__, codes), messages, batch.origin.tolist())]

@@ -1,0 +1,165 @@
+"""A state folder at work: the archive, and the engine that follows from it."""
+
+import json
+import zlib
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from datetime import timedelta
+from itertools import chain
+from pathlib import Path
+
+from hearthflow.engine.batch import BATCH_ROWS
+from hearthflow.engine.engine import Engine, Step
+from hearthflow.engine.home import Home
+from hearthflow.engine.operator import attributes_of
+from hearthflow.engine.pipeline import Part
+from hearthflow.engine.times import BEFORE_ALL, NEVER, micros
+from hearthflow.engine.zone import Zone
+from hearthflow.errors import HearthflowError, StateError, explain
+from hearthflow.live.archive import Archive
+from hearthflow.live.checkpoints import Checkpoint, checkpoints_in, write_checkpoint
+from hearthflow.live.folder import locked, log
+from hearthflow.live.stream import Stream
+from hearthflow.operators.adaptation.adaptive import Adaptive
+from hearthflow.replay.archive.ledger import Ledger, last_ledger
+from hearthflow.replay.archive.segments import FOLDER, Entry, Facts, Record, segments_in
+from hearthflow.replay.home_file import apply_home_file
+
+_LOCAL_CLOCK = {"zone", "offsets"}
+
+
+class State:
+    """Use `opened`. The engine starts at a checkpoint, and `recover` brings it up to the archive's end."""
+
+    def __init__(self, folder: Path, pipeline: Part, tz: str | None, home_file: Path | None) -> None:
+        self._folder, self._pipeline = folder, pipeline
+        home = Home(tz)
+        if home_file:
+            apply_home_file(home_file, home)
+        fresh = Engine(pipeline, home)
+        checkpoints = checkpoints_in(folder)
+        newest = next(checkpoints, None)
+        self.ledger = ledger = last_ledger(segments_in(folder / FOLDER), log.warning)
+        if newest and newest.facts["ledger"]["records"] > ledger.records:
+            log.warning(f"The archive ends before {newest.path.name}, which the run goes on from.")
+            self.ledger = ledger = Ledger(**newest.facts["ledger"])
+        self._new_zone = tz if tz != ledger.zone and not ledger.as_written else None
+        self._home_sum = zlib.crc32(home_file.read_bytes()) if home_file else None
+        self.stream, self._done, self.events_recovered = Stream(fresh), 0, 0
+        for checkpoint in chain([newest] if newest else [], checkpoints):
+            if self._restore(checkpoint, fresh):
+                break
+        self.engine, self.home = self.stream.engine, self.stream.engine.home
+        self.home.zone = Zone(self._new_zone) if self._new_zone else ledger.local_clock()
+        self.home.late_refits, self.home.refits_beside = ledger.refit_times(), False
+        self._adaptive = [operator for operator in self.engine.operators if isinstance(operator, Adaptive)]
+        self.archive = Archive(folder / FOLDER, ledger)
+        self._writer = ThreadPoolExecutor(1, "hearthflow-checkpoint")
+        self._writing: Future[None] | None = None
+
+    @classmethod
+    @contextmanager
+    def opened(cls, folder: Path, pipeline: Part, tz: str | None, home_file: Path | None) -> Iterator["State"]:
+        with locked(folder), closing(cls(folder, pipeline, tz, home_file)) as state:
+            yield state
+
+    @property
+    def clock(self) -> int:
+        """Heartbeats that caused nothing are not archived, so the engine's may be ahead of the ledger's."""
+        return max(self.ledger.clock, self.stream.clock)
+
+    def recover(self, until: int) -> Iterator[Step]:
+        """Run the archive up to a record number, in large batches."""
+        entries: list[Entry] = []
+        clock = self.engine.clock
+        for number, record in self.archive.records(self._done) if self._done < until else ():
+            if number >= until:
+                break
+            entries += record.entries
+            self.events_recovered += len(record.entries)
+            clock = record.clock
+            if len(entries) >= BATCH_ROWS:
+                yield from self.stream.steps(entries, clock)
+                entries = []
+        yield from self.stream.steps(entries, clock)
+        self._done = max(self._done, until)
+
+    def note(self, facts: Facts) -> None:
+        """Archive facts that come with no event. It may be called in the middle of a step."""
+        self.archive.append(Record(self.ledger.clock, (), facts))
+        if not _LOCAL_CLOCK.isdisjoint(facts):
+            self.home.zone = self.ledger.local_clock()
+
+    def begin(self) -> None:
+        if self._new_zone:
+            self.note({"zone": self._new_zone, "as_written": False})
+
+    def steps(self, record: Record) -> Iterator[Step]:
+        """Whatever a step's output depends on is archived before the step is given out."""
+        if record.entries or record.facts:
+            self.archive.append(record)
+        for step in self.stream.steps(record.entries, record.clock):
+            if record.clock > self.ledger.clock and (len(step.inputs) or len(step.outputs)):
+                self.archive.append(Record(record.clock, (), {}))
+            self._note_refits()
+            yield step
+
+    def take_up_refits(self) -> None:
+        """Those that ran beside the stream and are done take over as soon as the clock moves."""
+        late = self.home.late_refits
+        if NEVER in late.values() and all(operator.refits_are_done for operator in self._adaptive):
+            late |= {began: self.clock + 1 for began, ready in late.items() if ready == NEVER}
+            self.archive.append(Record(self.clock, (), {"late_refits": {str(key): own for key, own in late.items()}}))
+
+    def mark(self, sinks: Facts) -> None:
+        """Record that the sinks have been given everything so far, and where that ends."""
+        self.archive.append(Record(self.clock, (), {"sinks": sinks}))
+
+    @property
+    def can_checkpoint(self) -> bool:
+        is_writing = self._writing is not None and not self._writing.done()
+        return not (self.engine.clock == BEFORE_ALL or is_writing or any(own.is_refitting for own in self._adaptive))
+
+    def checkpoint(self, keep: timedelta | None) -> None:
+        """Call it straight after `mark`. The file is written beside the stream."""
+        if self.can_checkpoint:
+            facts = {"ledger": vars(self.ledger), "stream": self.stream.saved(), "home_file": self._home_sum}
+            before = BEFORE_ALL if keep is None else self.clock - micros(keep)
+            own = self.ledger.records, json.dumps(facts), self.engine.save(), before
+            self._writing = self._writer.submit(self._write, *own)
+
+    def wait(self) -> None:
+        if self._writing is not None:
+            self._writing.result()
+
+    def close(self) -> None:
+        self._writer.shutdown()
+        self.archive.close()
+
+    def _note_refits(self) -> None:
+        if len(self.home.late_refits) > len(self.ledger.late_refits):
+            self.note({"late_refits": {str(began): ready for began, ready in self.home.late_refits.items()}})
+
+    def _write(self, records: int, facts: str, engine: bytes, forget_before: int) -> None:
+        try:
+            self.archive.sync()
+            self.archive.forget(forget_before, write_checkpoint(self._folder, records, facts, engine))
+        except (HearthflowError, OSError) as error:
+            log.warning(f"No checkpoint was written, so the next start will take longer. {error}")
+
+    def _restore(self, checkpoint: Checkpoint, fresh: Engine) -> bool:
+        facts, ledger = checkpoint.facts, checkpoint.facts["ledger"]
+        try:
+            if ledger["zone"] != (self._new_zone or self.ledger.zone) or facts["home_file"] != self._home_sum:
+                raise StateError("The time zone or the home file has changed.")
+            engine = Engine.restore(self._pipeline, checkpoint.engine)
+            for restored, new in zip(engine.operators, fresh.operators, strict=True):
+                if lacking := attributes_of(new).keys() - attributes_of(restored).keys():
+                    raise StateError(f"{type(new).__name__} now has the attribute {min(lacking)!r}.")
+        except Exception as error:  # Unpickling a custom operator's state can raise anything.
+            cause = explain(error).partition(": Pipeline(")[0].rstrip(".")
+            log.warning(f"{checkpoint.path.name} does not fit, so the state is rebuilt from the archive. {cause}.")
+            return False
+        self.stream, self._done = Stream(engine, facts["stream"]), ledger["records"]
+        return True

@@ -1,0 +1,73 @@
+"""Runs archived events through the engine, as a replay of the archive would."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from hearthflow.decoders.readings import Sender
+from hearthflow.engine.batch import EMPTY, Batch
+from hearthflow.engine.engine import Engine, Step
+from hearthflow.engine.messages import MAX_MESSAGES, NUMBER
+from hearthflow.engine.units import Conversion, converted
+from hearthflow.replay.archive.segments import Entry
+from hearthflow.replay.senders import UNCHANGED, in_one_unit
+
+_TIME = itemgetter(0)
+
+
+class Stream:
+    """Events wait here, in time order, until the clock reaches them."""
+
+    def __init__(self, engine: Engine, saved: dict[str, Any] | None = None) -> None:
+        self.engine, self.clock = engine, engine.clock  # The engine's own says nothing in the middle of a step.
+        self.waiting = (
+            [Entry(time, Sender(*sender), *rest) for time, sender, *rest in saved["waiting"]] if saved else []
+        )
+        self._first_units: dict[int, str] = dict(saved["first_units"]) if saved else {}
+        self._sensors: dict[Sender, int] = {}
+        self._conversions: dict[Sender, Conversion] = {}
+
+    def saved(self) -> dict[str, Any]:
+        return {"waiting": self.waiting, "first_units": list(self._first_units.items())}
+
+    def steps(self, entries: Sequence[Entry], clock: int) -> Iterator[Step]:
+        self.clock = max(self.clock, clock)
+        if entries:
+            self.waiting += entries
+            self.waiting.sort(key=_TIME)
+        count = bisect_right(self.waiting, clock, key=_TIME)
+        due, start = self.waiting[:count], 0
+        del self.waiting[:count]
+        for row, (time, sender, _, _) in enumerate(due):
+            if sender not in self._sensors:
+                # What is newly said of a sensor must not reach back to earlier instants.
+                cut = bisect_right(due, time - 1, start, row, key=_TIME)
+                yield from self.engine.steps(self._batch(due[start:cut]), time)
+                start = cut
+                self._describe(sender)
+        yield from self.engine.steps(self._batch(due[start:]), clock)
+
+    def _describe(self, sender: Sender) -> None:
+        sensors = self.engine.home.sensors
+        code, unit = sensors.code(sender.name), sender.unit
+        if unit is not None:
+            code, unit, change = in_one_unit(sensors, code, unit, self._first_units, [])
+            if change != UNCHANGED:
+                self._conversions[sender] = change
+        self._sensors[sender] = sensors.describe(sensors.names[code], sender.type, sender.room, unit)
+
+    def _batch(self, entries: Sequence[Entry]) -> Batch:
+        if not entries:
+            return EMPTY
+        times, senders, messages, origins = zip(*entries, strict=True)
+        words = self.engine.home.messages
+        # A sensor that never repeats itself must not, in time, fill the registry and stop the service for good.
+        read = words.read if len(words) < MAX_MESSAGES // 2 else words.read_if_known
+        codes, values = zip(*((NUMBER, own) if type(own) is float else read(own) for own in messages), strict=True)
+        value = np.array(values)
+        if self._conversions and not self._conversions.keys().isdisjoint(senders):
+            value = converted(value, *np.array([self._conversions.get(own, UNCHANGED) for own in senders]).T)
+        return Batch(times, [*map(self._sensors.__getitem__, senders)], value, codes, origins)

@@ -1,0 +1,62 @@
+"""Fits that run beside the stream."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import NamedTuple
+
+from hearthflow.models.model import Weights
+
+Fitted = dict[str, Weights]
+
+
+class _Fit(NamedTuple):
+    work: Callable[[], Fitted]
+    adopt: Callable[[Fitted], list[str]]
+    result: "Future[Fitted]"
+
+
+_gathered: ContextVar[list[_Fit] | None] = ContextVar("gathered", default=None)
+
+
+def fit(work: Callable[[], Fitted], adopt: Callable[[Fitted], list[str]]) -> list[str]:
+    """Do the work and adopt its result: at once, or later if a `Beside` is gathering."""
+    if (gathered := _gathered.get()) is None:
+        return adopt(work())
+    gathered.append(_Fit(work, adopt, Future()))
+    return []
+
+
+class Beside:
+    """The fits that fell due at `began`. They run in turn on one thread, which leaves the other cores to the stream."""
+
+    def __init__(self, began: int) -> None:
+        self.began = began
+        self.fits: list[_Fit] = []
+
+    @property
+    def is_done(self) -> bool:
+        return all(own.result.done() for own in self.fits)
+
+    @contextmanager
+    def gathering(self) -> Iterator[None]:
+        token = _gathered.set(self.fits)
+        try:
+            yield
+        finally:
+            _gathered.reset(token)
+        if self.fits:
+            threading.Thread(target=self._work, name="hearthflow-refit").start()
+
+    def adopt(self) -> list[str]:
+        """Wait for them, and return the models that took over."""
+        return [name for own in self.fits for name in own.adopt(own.result.result())]
+
+    def _work(self) -> None:
+        for own in self.fits:
+            try:
+                own.result.set_result(own.work())
+            except Exception as error:
+                own.result.set_exception(error)
