@@ -130,6 +130,16 @@ def test_nothing_stale_is_published(mosquitto):
         wait_for(lambda: on(seen, "status") == ["offline", "online", "offline"])
 
 
+def test_a_stream_that_falls_silent_is_unavailable(mosquitto, monkeypatch):
+    seen = mosquitto.watch()
+    with publishing(mosquitto.address) as host:
+        go_live(host, seen)
+        monkeypatch.setattr("hearthflow.live.mqtt.publisher._SILENT_SECONDS", 0)
+        wait_for(lambda: on(seen, "status")[-1] == "offline")
+        monkeypatch.undo()
+        go_live(host, seen)
+
+
 def test_all_is_sent_again_after_a_birth_a_reconnect_and_a_restart(mosquitto):
     seen = mosquitto.watch()
     with publishing(mosquitto.address) as host:

@@ -38,6 +38,7 @@ class Decoding:
             origins += [Origin.SNAPSHOT if message.retain else Origin.DEVICE] * (len(out.senders) - len(origins))
             if out.renames:
                 inlet.put([*_checked(out, origins, inlet)])
+                self.commands.renames += out.renames
                 for old, new in out.renames:
                     inlet.rename(old, new)
                 out, origins = Readings(), []

@@ -25,7 +25,7 @@ _COMMAND_SECONDS = 2
 class MqttFeed:
     """Reads the address's topic and all below it. `mapping` is a TOML file of `[[topic]]` tables.
 
-    Its position is its session's name at the broker, and a mark of the last message that had to be acknowledged.
+    Its position is its session's name at the broker, a mark of the last acknowledged message, and any renames.
     """
 
     def __init__(self, broker: Broker | str, mapping: str | Path | None = None) -> None:
@@ -41,9 +41,9 @@ class MqttFeed:
 
     def read(self, position: Position, inlet: Inlet) -> None:
         # 23 letters and digits are what every broker must take.
-        self._session, self._mark = position or (OWN + secrets.token_hex(6), 0)
+        self._session, self._mark, *self._decoding.commands.renames = position or (OWN + secrets.token_hex(6), 0)
         if position is None:
-            inlet.put([], [self._session, self._mark])
+            inlet.put([], self._position())
         terms = Terms([self._topic], self._session)
         stay_connected(self.broker, terms, inlet.stopping, partial(self._serve, inlet), inlet.down)
 
@@ -80,13 +80,19 @@ class MqttFeed:
 
     def _hand_over(self, messages: list[MQTTMessage], inlet: Inlet, connection: Connection, archived: int = 0) -> None:
         new = [message for message in messages[:archived] if not message.dup] + messages[archived:]
+        renames = len(self._decoding.commands.renames)
         readings, owed = self._decoding.readings(new, inlet), [message for message in messages if message.qos]
         if owed:
             self._mark, self._put = _mark(owed[-1]), self._put + 1
             acknowledge = partial(self._acknowledge, connection, [message.mid for message in owed], self._put)
-            inlet.put(readings, [self._session, self._mark], acknowledge)
+            inlet.put(readings, self._position(), acknowledge)
+        elif len(self._decoding.commands.renames) > renames:
+            inlet.put(readings, self._position())
         elif readings:
             inlet.put(readings)
+
+    def _position(self) -> Position:
+        return [self._session, self._mark, *self._decoding.commands.renames]
 
     def _acknowledge(self, connection: Connection, numbers: list[int], put: int) -> None:
         connection.soon(lambda: [connection.client.ack(number, 1) for number in numbers])

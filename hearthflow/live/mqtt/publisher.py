@@ -22,6 +22,7 @@ PAUSE = Sender("hearthflow/pause", "device")
 _SUGGESTION_SECONDS = 5  # One that could not be sent by then is dropped.
 _MOST_WAITING = 10_000
 _CLOSING_SECONDS = 2
+_SILENT_SECONDS = 60  # A live stream has heartbeats, so one that is silent for so long is cut off or stuck.
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +40,7 @@ class Publisher:
         self._changes: deque[tuple[str, Result, float]] = deque(maxlen=_MOST_WAITING)
         self._is_paused = self._is_live = False
         self._connection: Connection | None = None
+        self._shown_at = 0.0
         self._error: HearthflowError | None = None
         self._forget_what_was_sent()
         self._thread = threading.Thread(target=self._run, name="mqtt-sink", daemon=True)
@@ -47,9 +49,9 @@ class Publisher:
     def show(self, changes: list[tuple[str, Result]], is_paused: bool, is_live: bool) -> None:
         if self._error:
             raise self._error
+        self._shown_at = now = time.monotonic()
         if not changes and (is_paused, is_live) == (self._is_paused, self._is_live):
             return
-        now = time.monotonic()
         with self._lock:
             for name, result in changes:
                 self._latest[name] = Result(result.look) if result.look == "suggestion" else result
@@ -85,8 +87,7 @@ class Publisher:
                 self._send(connection, time.monotonic())
             for message in connection.receive(0.25):
                 self._hear(message)
-        self._send(connection, float("inf"))
-        self._keep(connection, self._entities.status, "offline")
+        self._send(connection, float("inf"))  # What waits its turn, and "offline".
 
     def _forget_what_was_sent(self) -> None:
         with self._lock:
@@ -120,7 +121,8 @@ class Publisher:
         if is_live:
             states = everything if everything is not None else [(name, result) for name, result, _ in changes]
             self._send_states(connection, states, now)
-        self._keep(connection, own.status, "online" if is_live else "offline")
+        is_current = is_live and now < self._shown_at + _SILENT_SECONDS
+        self._keep(connection, own.status, "online" if is_current else "offline")
         for name, result, since in changes if is_live else ():
             is_fresh = time.monotonic() - since < _SUGGESTION_SECONDS
             if result.look == "suggestion" and result.payload != UNKNOWN and is_fresh:

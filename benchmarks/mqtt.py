@@ -1,0 +1,125 @@
+"""`hearthflow run` on a real mosquitto with its default limits: mqtt.py [--seconds 60] [--rate 5000]
+
+Both parts run the default pipeline beside an operator that echoes a count of the messages, and archive to disk.
+"""
+
+import argparse
+import json
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+import hearthflow as hf
+from hearthflow import operators as op
+
+ROOMS = "kitchen", "hall", "bedroom", "bathroom", "office", "lounge"
+HOUSEHOLD_RATE = 5  # Messages a second: a large home's busiest moments.
+WARM_UP = 60
+
+
+class Count(hf.Operator):
+    """A text is never thinned, so each count shows that its message has passed through the whole pipeline."""
+
+    seen = 0
+
+    def on_event(self, event, ctx):
+        self.seen += 1
+        ctx.set_timer("count", event.time)
+
+    def on_timer(self, key, ctx):
+        ctx.emit("count", self.seen)
+
+
+counted = hf.Pipeline(hf.Branch(op.Lights(), op.Occupancy(), Count()))
+
+
+def message(number: int) -> tuple[str, str]:
+    """One reading each, and two in three are a change of a motion sensor or a lamp."""
+    turn, room = divmod(number, len(ROOMS))
+    cycle, sort = divmod(turn, 3)
+    device, fields = [
+        ("motion", {"occupancy": cycle % 2 == 0}),
+        ("lamp", {"state": "ON" if (cycle + room) % 2 else "OFF"}),
+        ("climate", {"temperature": 20 + cycle % 30 / 10}),
+    ][sort]
+    return f"zigbee2mqtt/{ROOMS[room]} {device}", json.dumps(fields)
+
+
+@contextmanager
+def running():
+    """A client to publish with, the time at which each count came back, and, once it has ended, the summary."""
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    from brokers import Mosquitto, wait_for
+
+    with tempfile.TemporaryDirectory() as folder, Mosquitto(Path(folder)) as broker:
+        command = [sys.executable, "-m", "hearthflow", "run", broker.address, "--state", f"{folder}/state", "--json"]
+        command += ["--pipeline", f"{__file__}:counted", "--publish-every", "0"]
+        status, watcher, arrivals, summary = broker.watch("hearthflow/status"), broker.client(), {}, {}
+        watcher.on_message = lambda _, __, own: arrivals.setdefault(int(own.payload), time.perf_counter())
+        watcher.subscribe("hearthflow/results/count")
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as service:
+            try:
+                wait_for(lambda: status)
+                sender = broker.client()
+                for number in range(WARM_UP):  # Kernels are compiled or loaded here.
+                    sender.publish(*message(number), qos=1)
+                    wait_for(lambda count=number + 1: count in arrivals, 600)
+                yield sender, arrivals, summary
+            finally:
+                service.send_signal(signal.SIGTERM)
+            summary |= json.loads(service.stdout.read())
+
+
+def send(sender, rate: float, seconds: float) -> dict[int, float]:
+    """When each message left, by the count that it brings about."""
+    start, sent = time.perf_counter(), {}
+    for number in range(round(rate * seconds)):
+        if (early := start + number / rate - time.perf_counter()) > 0:
+            time.sleep(early)
+        sent[WARM_UP + number + 1] = time.perf_counter()
+        sender.publish(*message(WARM_UP + number), qos=1)
+    return sent
+
+
+def await_count(arrivals: dict[int, float], last: int) -> None:
+    """Until it comes, or nothing has for ten seconds."""
+    heard, since = 0, time.perf_counter()
+    while last not in arrivals and time.perf_counter() < since + 10:
+        time.sleep(0.05)
+        heard, since = len(arrivals), since if len(arrivals) == heard else time.perf_counter()
+
+
+def throughput(rate: float, seconds: float) -> bool:
+    with running() as (sender, arrivals, summary):
+        sent = send(sender, rate, seconds)
+        await_count(arrivals, max(sent))
+    first, lost = min(sent.values()), max(sent) - summary["events_in"]
+    print(
+        f"{len(sent):,} messages at QoS 1, offered in {max(sent.values()) - first:.1f} s and processed in "
+        f"{max(arrivals.values()) - first:.1f} s: {lost:,} lost"
+    )
+    return lost == 0
+
+
+def latency(seconds: float) -> bool:
+    with running() as (sender, arrivals, _):
+        sent = send(sender, HOUSEHOLD_RATE, seconds)
+        await_count(arrivals, max(sent))
+    waits = [1000 * (min(at for own, at in arrivals.items() if own >= count) - left) for count, left in sent.items()]
+    median, high = np.percentile(waits, [50, 99])
+    print(f"Message to published result, {len(waits)} times: median {median:.1f} ms, 99th percentile {high:.1f} ms")
+    return high < 10
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--rate", type=float, default=5000)
+    arguments = parser.parse_args()
+    sys.exit(not all([throughput(arguments.rate, arguments.seconds), latency(arguments.seconds)]))
