@@ -52,7 +52,7 @@ def serving(broker, folder, *operators):
         running = pool.submit(service.run, hf.Pipeline(*operators), sinks=[kept])
         try:
             # Nothing is kept for a session that does not exist yet.
-            wait_for(lambda: broker.publish("mark/battery", 100) or kept.is_live or running.done(), 600)
+            wait_for(lambda: broker.publish("mark/battery", 50.5) or kept.is_live or running.done(), 600)
             yield kept
         finally:
             service.stop()

@@ -201,7 +201,8 @@ def test_the_pause_switch_goes_through_the_stream(mosquitto):
         assert (on(seen, "pause"), host.rejected) == (["OFF"], ["the pause switch takes ON or OFF"])
         host.emit(inputs=host.home.batch(datetime(2024, 1, 1), sender.name, message))
         wait_for(lambda: on(seen, "pause") == ["OFF", "ON"])
-    with publishing(mosquitto.address, host.sink.position()):
+    with publishing(mosquitto.address, host.sink.position()) as host:
+        host.emit()
         assert wait_for(lambda: on(seen, "pause")[2:]) == ["ON"]
 
 

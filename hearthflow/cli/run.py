@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from hearthflow.cli import run_mqtt
 from hearthflow.cli.options import Command, json_option, pipeline_options, reading_options
 
 if TYPE_CHECKING:
@@ -12,10 +13,10 @@ if TYPE_CHECKING:
     from hearthflow.live.summary import LiveSummary
 
 # Modules with `feed_for(address, settings)`. An address that none of them takes is a file, or `-`.
-FEEDS: tuple[ModuleType, ...] = ()
+FEEDS: tuple[ModuleType, ...] = (run_mqtt,)
 
 # Modules with `extend(pipeline, feeds, settings)`, which gives the pipeline to run and more sinks.
-EXTENSIONS: tuple[ModuleType, ...] = ()
+EXTENSIONS: tuple[ModuleType, ...] = (run_mqtt,)
 
 _OF_THE_SERVICE = "state", "tz", "home", "keep", "lateness"
 _OF_READING = "format", "time_column", "sensor_column", "value_column", "label", "room", "dates", "decimal", "encoding"

@@ -80,6 +80,7 @@ class Publisher:
         log.warning("Cannot publish to %s: %s. Trying again.", self._broker, cause)
 
     def _serve(self, connection: Connection) -> None:
+        log.info("Publishing results for Home Assistant on %s.", self._broker)
         self._connection = connection
         self._forget_what_was_sent()
         while not self._stopping.is_set():
@@ -117,8 +118,8 @@ class Publisher:
             self._is_behind &= not is_live
         own = self._entities
         self._keep(connection, *own.pause_config())
-        self._keep(connection, own.pause, "ON" if is_paused else "OFF")
         if is_live:
+            self._keep(connection, own.pause, "ON" if is_paused else "OFF")
             states = everything if everything is not None else [(name, result) for name, result, _ in changes]
             self._send_states(connection, states, now)
         is_current = is_live and now < self._shown_at + _SILENT_SECONDS

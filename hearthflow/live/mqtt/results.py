@@ -16,12 +16,11 @@ _TWO_STATE = Sent.ON_OFF | Sent.OPEN_CLOSED | Sent.HOME_AWAY
 
 
 class Result(NamedTuple):
-    """`look` is a key of `LOOKS`, and `time` is in microseconds."""
+    """`look` is a key of `LOOKS`."""
 
     look: str
     payload: str = UNKNOWN
     value: float | None = None
-    time: int = 0
     unit: str | None = None
 
 
@@ -35,13 +34,13 @@ def result_of(event: Event, before: Result | None) -> Result | None:
     sort = meaning(event.word)[2]
     look = before.look if before else look_by_name(event.sensor)
     if value is None and not sort:
-        return Result(look, UNKNOWN, None, event.micros, event.unit) if look and look != "suggestion" else None
+        return Result(look, UNKNOWN, None, event.unit) if look and look != "suggestion" else None
     look = look or ("binary" if sort & _TWO_STATE else "number")
     if value is None and look in ("number", "share", "people"):
         look = "text"  # Home Assistant takes no word from a sensor that measures.
     if look == "share" and not 0 <= event.value <= 1:
         look = "number"  # A user's own /rate.
-    return Result(look, _payload(look, event), value, event.micros, event.unit)
+    return Result(look, _payload(look, event), value, event.unit)
 
 
 def _payload(look: str, event: Event) -> str:

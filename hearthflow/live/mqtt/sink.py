@@ -35,10 +35,10 @@ class MqttSink:
         self._broker, self._entities, self._every = broker, Entities(broker.path.strip("/"), prefix), every
 
     def open(self, position: Position, host: Host) -> None:
-        position = position or {"paused": False, "results": {}}
+        position = position or {"paused": False, "results": {}, "expiries": {}}
         self._home, self._is_paused = host.home, position["paused"]
         self._results = {name: Result(*own) for name, own in position["results"].items()}
-        self._expiries = {name: own.time + HORIZON for name, own in self._results.items() if name.endswith(TURN_ON)}
+        self._expiries: dict[str, int] = dict(position["expiries"])
         self._publisher = Publisher(self._broker, self._entities, self._every.total_seconds(), host.inlet)
         self._publisher.show(list(self._results.items()), self._is_paused, is_live=False)
 
@@ -60,7 +60,7 @@ class MqttSink:
         self._publisher.show(changes, self._is_paused, is_live)
 
     def position(self) -> Position:
-        return {"paused": self._is_paused, "results": {name: list(own) for name, own in self._results.items()}}
+        return {"paused": self._is_paused, "results": dict(self._results), "expiries": dict(self._expiries)}
 
     def close(self) -> None:
         self._publisher.close()
