@@ -30,12 +30,13 @@ if TYPE_CHECKING:
     from hearthflow.operators.occupancy.papers.sound import AirAndSound as AirAndSound
     from hearthflow.operators.occupancy.papers.translution import Translution as Translution
     from hearthflow.operators.occupancy.papers.translution import WindowBaseline as WindowBaseline
+    from hearthflow.operators.switching.decision import Switching as Switching
     from hearthflow.operators.values import *
     from hearthflow.operators.windows import *
 
 _FOLDERS = ("cleaning", "windows", "values", "features", "learners")  # They are searched in this order.
 _OTHERS = {"HomeFeatures": "lights.features", "OnlineLights": "lights.online", "Lights": "lights.default"}
-_OTHERS |= {"LightExamples": "lights.export"}
+_OTHERS |= {"LightExamples": "lights.export", "Switching": "switching.decision"}
 _OTHERS |= dict.fromkeys(["Apriori", "Counts", "EventLstm", "Forest"], "lights.single")
 _OTHERS |= dict.fromkeys(["Prior", "StateLstm", "SwitchLstm", "TurnOnLstm"], "lights.next_minute")
 _OTHERS |= {"TimeToOn": "lights.time_to_on", "Occupancy": "occupancy.default"}

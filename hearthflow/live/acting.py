@@ -1,0 +1,90 @@
+"""The sink that switches lights."""
+
+import base64
+import logging
+import time
+
+from hearthflow.engine.batch import EMPTY, Batch, Piece
+from hearthflow.engine.engine import Step
+from hearthflow.engine.event import Event
+from hearthflow.engine.operator import parameters_of, set_attributes
+from hearthflow.engine.stages import OperatorStage
+from hearthflow.engine.state import Saved, Saving
+from hearthflow.engine.times import SECOND
+from hearthflow.errors import SettingError, StateError
+from hearthflow.live.ports import Host, Position, Switchboard
+from hearthflow.operators.shared.merging import merged
+from hearthflow.operators.switching import COMMAND, WITHHELD
+from hearthflow.operators.switching.decision import Switching
+
+STALE_SECONDS = 15
+_log = logging.getLogger(__name__)
+
+
+class Acting:
+    """Runs a `Switching` on the service's inputs and results, and carries its commands out.
+
+    The operator is kept here, with its state as the sink's position. The pipeline and its checkpoints then stay the
+    same whether switching is on or off, and whatever its settings.
+    """
+
+    name = "switching"
+
+    def __init__(self, switching: Switching) -> None:
+        self._switching = switching
+
+    def open(self, position: Position, host: Host) -> None:
+        self._host, self._waiting, self._has_checked_names = host, EMPTY, False
+        self._boards = [feed for feed in host.feeds if isinstance(feed, Switchboard)]
+        if not (self._boards or self._switching.dry_run):
+            raise SettingError("No feed can switch a light. That takes ha:// or mqtt://, or else --dry-run.")
+        self._stage = OperatorStage(self._switching, host.home, 1)
+        if position is not None:
+            try:
+                saved = Saved(base64.b64decode(position))
+                self._stage.restore(saved)
+                self._waiting = saved.part("waiting")["inputs"]
+            except StateError as error:
+                _log.warning("Switching starts anew, and leaves the lights that are on as they are. %s", error)
+            set_attributes(self._stage.operator, parameters_of(self._switching))
+
+    def write(self, step: Step, is_live: bool) -> None:
+        # A step can hold inputs whose results come with the next.
+        inputs = Batch.concat([self._waiting, Batch(*step.inputs.columns)])
+        ready = int(inputs.time.searchsorted(step.clock, "right"))
+        self._waiting = inputs.take(slice(ready, None))
+        events = merged(inputs.take(slice(ready)), Batch(*step.outputs.columns))
+        for piece in self._stage.run([Piece(events, step.clock)]):
+            if is_live and len(piece.batch):
+                for decision in self._host.home.events(piece.batch):
+                    self._carry_out(decision)
+        if is_live and not self._has_checked_names:
+            self._has_checked_names = True
+            for note in self._stage.notes():
+                _log.warning("Switching: so far, %s", note)
+
+    def position(self) -> Position:
+        saving = Saving()
+        self._stage.save(saving)
+        saving.add("waiting", {"inputs": self._waiting})
+        return base64.b64encode(saving.to_bytes()).decode()
+
+    def close(self) -> None:
+        """The lights stay as they are."""
+
+    def _carry_out(self, decision: Event) -> None:
+        if decision.sensor.endswith(WITHHELD):
+            _log.info("Not switching %s on: %s.", decision.sensor.removesuffix(WITHHELD), decision.word)
+            return
+        light, on = decision.sensor.removesuffix(COMMAND), bool(decision.value)
+        what, age = f"{light} {'on' if on else 'off'}", time.time() - decision.micros / SECOND
+        if self._switching.dry_run:
+            _log.info("Would switch %s: %s.", what, decision.word)
+        elif age > STALE_SECONDS:
+            _log.warning("Not switching %s: the command is %.0f s old by this machine's clock.", what, age)
+        else:
+            self._host.expect(light, on)
+            if any(board.switch(light, on) for board in self._boards):
+                _log.info("Switching %s: %s.", what, decision.word)
+            else:
+                _log.warning("Cannot switch %s: no feed has a way to.", what)

@@ -1,0 +1,86 @@
+"""The operator `leave_out`."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Annotated
+
+import numpy as np
+from pydantic import BeforeValidator
+
+from hearthflow.arrays import grown
+from hearthflow.engine.batch import Batch, Origin
+from hearthflow.engine.context import Context
+from hearthflow.engine.messages import UNAVAILABLE
+from hearthflow.engine.sensors import Sensors
+from hearthflow.engine.times import BEFORE_ALL, NEVER
+from hearthflow.errors import SettingError
+from hearthflow.operators.selection import Selective
+
+
+def _as_time(given: object) -> datetime | None:
+    """pydantic would take 20240103 for a count of seconds."""
+    try:
+        return None if given is None else datetime.fromisoformat(str(given).strip())
+    except ValueError:
+        raise ValueError(f"{given!r} is not a time; write one like 2024-01-31 or 2024-01-31T18:30") from None
+
+
+Moment = Annotated[datetime | None, BeforeValidator(_as_time)]
+
+
+class LeaveOut(Selective):
+    """Make a span an outage, so that nothing is learned from it: not even that the home was quiet.
+
+    At `start` the sensors become unavailable, and at `until` each gives its latest state as a snapshot. With no
+    `start`, all that came before `until` is left out, which resets the chosen `sensors`, `kinds` or `rooms`.
+
+    >>> from hearthflow.testing import feed
+    >>> log = [("09:00", "door", "closed"), ("10:30", "door", "open")]
+    >>> feed(LeaveOut(start="2024-01-01T10:00", until="2024-01-01T11:00"), log, until="12:00")
+    [('09:00:00', 'door', 0.0), ('10:00:00', 'door', None), ('11:00:00', 'door', 1.0)]
+    """
+
+    start: Moment = None
+    until: Moment = None
+
+    def setup(self) -> None:
+        super().setup()
+        self._has_begun, self._has_ended = self.start is None, self.start is None and self.until is None
+        self._values, self._messages = np.zeros(0), np.zeros(0, np.int32)
+
+    def by_default(self, sensors: Sensors, code: int) -> bool:
+        return True
+
+    def on_batch(self, batch: Batch, ctx: Context) -> Iterator[Batch]:
+        if not self._has_ended:
+            zone = ctx.home.zone
+            start = BEFORE_ALL if self.start is None else zone.to_micros(self.start)
+            until = NEVER if self.until is None else zone.to_micros(self.until)
+            if start >= until:
+                raise SettingError(f"the span is empty: its start, {self.start}, is not before its end, {self.until}.")
+            first, last = batch.time.searchsorted([start, until])
+            before, within, batch = (batch.take(slice(*rows)) for rows in ((first,), (first, last), (last, None)))
+            self._remember(before, ctx)
+            yield before
+            if not self._has_begun and start <= ctx.clock:
+                self._has_begun = True
+                yield self._states(start, ctx).replace(value=np.nan, message=UNAVAILABLE)
+            self._remember(within, ctx)
+            yield within.take(~self.chosen(ctx)[within.sensor])
+            if until <= ctx.clock:
+                self._has_ended = True
+                yield self._states(until, ctx)
+        yield batch
+
+    def _remember(self, batch: Batch, ctx: Context) -> None:
+        count = len(ctx.home.sensors)
+        self._values, self._messages = grown(self._values, count), grown(self._messages, count, UNAVAILABLE)
+        self._values[batch.sensor], self._messages[batch.sensor] = batch.value, batch.message
+
+    def _states(self, time: int, ctx: Context) -> Batch:
+        """In the order of names, as that of codes means nothing. A label says nothing of a later time."""
+        sensors, chosen = ctx.home.sensors, self.chosen(ctx)
+        known = np.flatnonzero(self._messages != UNAVAILABLE).tolist()
+        codes = [code for code in known if chosen[code] and sensors.kinds[code] != "label"]
+        codes.sort(key=sensors.names.__getitem__)
+        return Batch([time] * len(codes), codes, self._values[codes], self._messages[codes], Origin.SNAPSHOT)
