@@ -1,17 +1,15 @@
 """The sink that switches lights."""
 
-import base64
 import logging
 import time
 
-from hearthflow.engine.batch import EMPTY, Batch, Piece
+from hearthflow.engine.batch import EMPTY, Batch
+from hearthflow.engine.context import Context
 from hearthflow.engine.engine import Step
 from hearthflow.engine.event import Event
-from hearthflow.engine.operator import parameters_of, set_attributes
-from hearthflow.engine.stages import OperatorStage
-from hearthflow.engine.state import Saved, Saving
+from hearthflow.engine.operator import started
 from hearthflow.engine.times import SECOND
-from hearthflow.errors import SettingError, StateError
+from hearthflow.errors import SettingError
 from hearthflow.live.ports import Host, Position, Switchboard
 from hearthflow.operators.shared.merging import merged
 from hearthflow.operators.switching import COMMAND, WITHHELD
@@ -38,15 +36,11 @@ class Acting:
         self._boards = [feed for feed in host.feeds if isinstance(feed, Switchboard)]
         if not (self._boards or self._switching.dry_run):
             raise SettingError("No feed can switch a light. That takes ha:// or mqtt://, or else --dry-run.")
-        self._stage = OperatorStage(self._switching, host.home, 1)
+        self._running, self._ctx = started(self._switching), Context(host.home)
         if position is not None:
-            try:
-                saved = Saved(base64.b64decode(position))
-                self._stage.restore(saved)
-                self._waiting = saved.part("waiting")["inputs"]
-            except StateError as error:
-                _log.warning("Switching starts anew, and leaves the lights that are on as they are. %s", error)
-            set_attributes(self._stage.operator, parameters_of(self._switching))
+            self._running.restore(position["state"])
+            for light, due in position["timers"]:
+                self._ctx.timers.set(light, due)
 
     def write(self, step: Step, is_live: bool) -> None:
         # A step can hold inputs whose results come with the next.
@@ -54,20 +48,20 @@ class Acting:
         ready = int(inputs.time.searchsorted(step.clock, "right"))
         self._waiting = inputs.take(slice(ready, None))
         events = merged(inputs.take(slice(ready)), Batch(*step.outputs.columns))
-        for piece in self._stage.run([Piece(events, step.clock)]):
-            if is_live and len(piece.batch):
-                for decision in self._host.home.events(piece.batch):
-                    self._carry_out(decision)
-        if is_live and not self._has_checked_names:
+        self._ctx.clock = step.clock
+        output = self._running.on_batch(events, self._ctx)
+        decisions = output if isinstance(output, Batch) else Batch.concat([*output])
+        if not is_live:
+            return
+        for decision in self._host.home.events(decisions) if len(decisions) else ():
+            self._carry_out(decision)
+        if not self._has_checked_names:
             self._has_checked_names = True
-            for note in self._stage.notes():
+            for note in self._running.end_notes(self._ctx):
                 _log.warning("Switching: so far, %s", note)
 
     def position(self) -> Position:
-        saving = Saving()
-        self._stage.save(saving)
-        saving.add("waiting", {"inputs": self._waiting})
-        return base64.b64encode(saving.to_bytes()).decode()
+        return {"state": self._running.saved(), "timers": self._ctx.timers.pending()}
 
     def close(self) -> None:
         """The lights stay as they are."""

@@ -11,10 +11,12 @@ from hearthflow.arrays import grown
 from hearthflow.engine.batch import Batch, Origin
 from hearthflow.engine.context import Context
 from hearthflow.engine.messages import UNAVAILABLE
+from hearthflow.engine.parameters import Name
 from hearthflow.engine.sensors import Sensors
 from hearthflow.engine.times import BEFORE_ALL, NEVER
 from hearthflow.errors import SettingError
-from hearthflow.operators.selection import Selective
+from hearthflow.operators.selection import Selective, unheard
+from hearthflow.operators.shared.names import is_or_is_in
 
 
 def _as_time(given: object) -> datetime | None:
@@ -32,7 +34,8 @@ class LeaveOut(Selective):
     """Make a span an outage, so that nothing is learned from it: not even that the home was quiet.
 
     At `start` the sensors become unavailable, and at `until` each gives its latest state as a snapshot. With no
-    `start`, all that came before `until` is left out, which resets the chosen `sensors`, `kinds` or `rooms`.
+    `start`, all that came before `until` is left out, which is a reset. `name` limits it to one sensor or one room, and
+    `sensors`, `kinds` and `rooms` choose as usual.
 
     >>> from hearthflow.testing import feed
     >>> log = [("09:00", "door", "closed"), ("10:30", "door", "open")]
@@ -42,6 +45,7 @@ class LeaveOut(Selective):
 
     start: Moment = None
     until: Moment = None
+    name: Name | None = None
 
     def setup(self) -> None:
         super().setup()
@@ -50,6 +54,16 @@ class LeaveOut(Selective):
 
     def by_default(self, sensors: Sensors, code: int) -> bool:
         return True
+
+    def fits(self, sensors: Sensors, code: int) -> bool:
+        return super().fits(sensors, code) and (self.name is None or is_or_is_in(code, self.name, sensors))
+
+    def end_notes(self, ctx: Context) -> list[str]:
+        sensors, heard = ctx.home.sensors, ctx.heard.codes()
+        if self.name is None or not heard or self.chosen(ctx)[heard].any():
+            return super().end_notes(ctx)
+        known = {own for code in heard for own in (sensors.names[code], sensors.rooms[code]) if own}
+        return [unheard("sensor or room", self.name, known)]
 
     def on_batch(self, batch: Batch, ctx: Context) -> Iterator[Batch]:
         if not self._has_ended:

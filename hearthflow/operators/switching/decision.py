@@ -1,10 +1,10 @@
 """The operator `switching`."""
 
+import copy
 import math
 from dataclasses import dataclass, field
 from datetime import timedelta
-from fnmatch import fnmatchcase
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -18,7 +18,8 @@ from hearthflow.engine.times import BEFORE_ALL, HOUR, MICROSECOND, MINUTE, SECON
 from hearthflow.operators.lights import HORIZON, SUGGEST
 from hearthflow.operators.occupancy import CHANCE, OCCUPIED
 from hearthflow.operators.selection import unheard
-from hearthflow.operators.switching import COMMAND, PAUSE, WITHHELD, room_key
+from hearthflow.operators.shared.names import is_among, room_key
+from hearthflow.operators.switching import COMMAND, PAUSE, WITHHELD
 from hearthflow.operators.switching.darkness import Darkness
 
 Lux = Annotated[float, Field(gt=0)]
@@ -68,6 +69,18 @@ class Switching(Operator):
         self._darkness = Darkness()
         self._is_paused = False
 
+    def saved(self) -> dict[str, Any]:
+        """Its state as JSON, which holds no setting and no code, and so outlasts a change of either."""
+        lamps = {name: vars(lamp) for name, lamp in self._lamps.items()}
+        own = {"lamps": lamps, "occupied": self._occupied, "darkness": vars(self._darkness), "paused": self._is_paused}
+        return copy.deepcopy(own)
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        saved = copy.deepcopy(saved)
+        self._lamps = {name: Lamp(**own) for name, own in saved["lamps"].items()}
+        self._occupied, self._is_paused = saved["occupied"], saved["paused"]
+        vars(self._darkness).update(saved["darkness"])
+
     def on_event(self, event: Event, ctx: Context) -> None:
         name, room = event.sensor, room_key(event.room)
         if name == PAUSE:
@@ -99,7 +112,9 @@ class Switching(Operator):
 
     def end_notes(self, ctx: Context) -> list[str]:
         missing = [
-            own for own in self.lights + self.off_only if not any(_is_among(name, [own], ctx) for name in self._lamps)
+            own
+            for own in self.lights + self.off_only
+            if not any(is_among(name, [own], ctx.home.sensors) for name in self._lamps)
         ]
         rooms = {own for own in ctx.home.sensors.rooms if own}
         unknown = [own for own in self.dark_below_in if room_key(own) not in map(room_key, rooms)]
@@ -133,7 +148,7 @@ class Switching(Operator):
             self._plan(list(self._lamps_in(room)), ctx)
 
     def _consider(self, light: str, suggestion: Event, ctx: Context) -> None:
-        if not _is_among(light, self.lights, ctx) or _is_among(light, self.off_only, ctx):
+        if not is_among(light, self.lights, ctx.home.sensors) or is_among(light, self.off_only, ctx.home.sensors):
             return
         if light not in self._lamps:  # Only a light that is off is suggested.
             self._lamps[light] = Lamp(room_key(suggestion.room), is_on=False)
@@ -184,7 +199,7 @@ class Switching(Operator):
         if self._is_paused or not self._seems_on(lamp) or self._occupied.get(lamp.room, True):
             return False
         is_ours = lamp.is_ours or not lamp.is_on
-        return _is_among(light, self.off_only + self.lights * is_ours, ctx)
+        return is_among(light, self.off_only + self.lights * is_ours, ctx.home.sensors)
 
     def _seems_on(self, lamp: Lamp) -> bool | None:
         return not lamp.is_on if self.dry_run and lamp.is_pretended else lamp.is_on
@@ -197,9 +212,3 @@ class Switching(Operator):
 
     def _say(self, sensor: str, value: float, reason: str, ctx: Context) -> None:
         ctx.forward(Event(ctx.clock, sensor, value, "result", None, None, reason, Origin.HEARTHFLOW, None, ctx.now))
-
-
-def _is_among(light: str, patterns: list[str], ctx: Context) -> bool:
-    """A light that was renamed goes by either name."""
-    find = ctx.home.sensors.find
-    return any(fnmatchcase(light, own) or find(own, -1) == find(light, -2) for own in patterns)

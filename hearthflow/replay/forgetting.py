@@ -1,0 +1,37 @@
+"""What users have asked to have forgotten: how they write it, and where an archive keeps it."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from hearthflow import operators as op
+from hearthflow.engine.pipeline import Part, Pipeline
+from hearthflow.errors import SettingError
+
+FILE = "forgotten.txt"  # Beside the archive's segments, with a request on each line.
+
+
+def leaving_out(request: str) -> "op.LeaveOut":
+    """The operator for `FROM..UNTIL`, `NAME@TIME` or `NAME@FROM..UNTIL`.
+
+    >>> reset = leaving_out("kitchen@2024-03-01")
+    >>> reset.name, reset.start, reset.until
+    ('kitchen', None, datetime.datetime(2024, 3, 1, 0, 0))
+    """
+    name, _, span = request.rpartition("@")
+    start, _, until = span.rpartition("..")
+    if not (until and (name or start) and request.isprintable()):
+        raise SettingError(f"Cannot forget {request!r}. Write a span as FROM..UNTIL, and a reset as NAME@TIME.")
+    try:
+        return op.LeaveOut(name=name or None, start=start or None, until=until)
+    except SettingError as error:
+        raise SettingError(f"Cannot forget {request!r}: {str(error).split(': ', 2)[-1]}") from None
+
+
+def forgotten_in(archive: Path) -> list[str]:
+    path = archive / FILE
+    return [line for line in path.read_text(encoding="utf-8").splitlines() if line] if path.exists() else []
+
+
+def forgetting(requests: Iterable[str], pipeline: Part) -> Part:
+    operators = [*map(leaving_out, dict.fromkeys(requests))]
+    return Pipeline(*operators, pipeline) if operators else pipeline
