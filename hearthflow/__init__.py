@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from hearthflow.engine.reorder import ReorderBuffer as ReorderBuffer
     from hearthflow.errors import HearthflowError as HearthflowError
     from hearthflow.inspection import inspect as inspect
+    from hearthflow.live.forgetting import forget as forget
     from hearthflow.live.history import ContinuedReplay as ContinuedReplay
     from hearthflow.live.service import Live as Live
     from hearthflow.pipelines import load_pipeline as load_pipeline
@@ -45,6 +46,7 @@ _MODULES = {
     "Replay": "replay.replay",
     "Result": "replay.replay",
     "evaluate": "comparison",
+    "forget": "live.forgetting",
     "inspect": "inspection",
     "load_model": "predictors",
     "load_pipeline": "pipelines",

@@ -11,6 +11,7 @@ import click
 from hearthflow.cli.datasets import datasets
 from hearthflow.cli.demo import demo
 from hearthflow.cli.evaluate import evaluate
+from hearthflow.cli.forget import forget
 from hearthflow.cli.inspect import inspect
 from hearthflow.cli.operators import operators
 from hearthflow.cli.replay import replay
@@ -42,7 +43,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[datasets, demo, evaluate, inspect, operators, replay, run, train],
+    commands=[datasets, demo, evaluate, forget, inspect, operators, replay, run, train],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="hearthflow")

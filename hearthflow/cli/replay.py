@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 @click.command()
 @run_options
 @click.option("--state", metavar="DIR", help="Go on from this folder and add to it, for `run` to go on from.")
+@click.option(
+    "--forget", metavar="WHAT", multiple=True, help="Leave out FROM..UNTIL, or reset a room or a light: NAME@TIME."
+)
 @log_options
 def replay(
     logs: tuple[str, ...], pipeline: str, model: str | None, out: str | None, as_json: bool, **settings: Any

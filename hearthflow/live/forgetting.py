@@ -9,7 +9,7 @@ from hearthflow.engine.state import Saved
 from hearthflow.engine.times import BEFORE_ALL
 from hearthflow.errors import SettingError, StateError, suggest
 from hearthflow.live.checkpoints import checkpoints_in
-from hearthflow.live.folder import log, private_file, sync_folder, writing
+from hearthflow.live.folder import locked, log, private_file, sync_folder, writing
 from hearthflow.operators.shared.names import is_or_is_in
 from hearthflow.replay.archive.ledger import Ledger, last_ledger
 from hearthflow.replay.archive.segments import FOLDER, segments_in
@@ -36,14 +36,21 @@ def forget(state: PathName, *requests: str, undo: bool = False) -> list[str]:
         ledger = last_ledger(segments, log.warning)
         after = list(dict.fromkeys(before + [_checked(own, folder, ledger) for own in requests]))
     if after != before:
-        record(folder, after)
+        _write(folder, after)
         log.info("This takes effect at the next start, which learns again from the archive.")
         if int(segments[0].stem):
             log.warning("The archive's beginning has been deleted, so what was learned from that will be lost as well.")
     return after
 
 
-def record(folder: Path, requests: Iterable[str]) -> None:
+def add_records(folder: Path, requests: list[str]) -> None:
+    """For history that is about to be replayed into the folder."""
+    if requests:
+        with locked(folder):
+            _write(folder, forgotten_in(folder / FOLDER) + requests)
+
+
+def _write(folder: Path, requests: Iterable[str]) -> None:
     """Replace the records, whole or not at all."""
     path = folder / FOLDER / FILE
     with writing(path):
@@ -62,10 +69,7 @@ def _checked(request: str, folder: Path, ledger: Ledger) -> str:
     if "@" not in request and ".." not in request:
         request += f"@{zone.to_datetime(end).isoformat()}"
     span = leaving_out(request)
-    start, until = (BEFORE_ALL if own is None else zone.to_micros(own) for own in (span.start, span.until))
-    if start >= until:
-        raise SettingError(f"Cannot forget {request!r}: its start is not before its end.")
-    if until > end:
+    if span.until and zone.to_micros(span.until) > end:
         raise SettingError(
             f"Cannot forget {request!r} yet: the archive ends at {zone.to_datetime(end):%Y-%m-%dT%H:%M}."
         )

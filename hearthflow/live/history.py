@@ -12,6 +12,7 @@ from hearthflow.engine.home import Home
 from hearthflow.engine.messages import NUMBER
 from hearthflow.engine.pipeline import Part
 from hearthflow.errors import SettingError
+from hearthflow.live.forgetting import add_records
 from hearthflow.live.naming import path_of
 from hearthflow.live.overlap import Overlap
 from hearthflow.live.state import State
@@ -34,6 +35,7 @@ class ContinuedReplay(Replay):
 
     @contextmanager
     def engine_for(self, pipeline: Part, home: Home) -> Iterator[Engine]:
+        add_records(self._folder, self.forgotten)
         with State.opened(self._folder, pipeline, self._tz, self._home_file) as self._state:
             for _ in self._state.recover(self._state.ledger.records):
                 pass

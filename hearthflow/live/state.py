@@ -24,6 +24,7 @@ from hearthflow.live.stream import Stream
 from hearthflow.operators.adaptation.adaptive import Adaptive
 from hearthflow.replay.archive.ledger import Ledger, last_ledger
 from hearthflow.replay.archive.segments import FOLDER, Entry, Facts, Record, segments_in
+from hearthflow.replay.forgetting import forgetting, forgotten_in
 from hearthflow.replay.home_file import apply_home_file
 
 _LOCAL_CLOCK = {"zone", "offsets"}
@@ -33,6 +34,7 @@ class State:
     """Use `opened`. The engine starts at a checkpoint, and `recover` brings it up to the archive's end."""
 
     def __init__(self, folder: Path, pipeline: Part, tz: str | None, home_file: Path | None) -> None:
+        pipeline = forgetting(forgotten_in(folder / FOLDER), pipeline)
         self._folder, self._pipeline = folder, pipeline
         home = Home(tz)
         if home_file:

@@ -6,6 +6,8 @@ from pathlib import Path
 from hearthflow import operators as op
 from hearthflow.engine.pipeline import Part, Pipeline
 from hearthflow.errors import SettingError
+from hearthflow.replay.archive.segments import segments_of
+from hearthflow.replay.files import LogFile
 
 FILE = "forgotten.txt"  # Beside the archive's segments, with a request on each line.
 
@@ -22,14 +24,27 @@ def leaving_out(request: str) -> "op.LeaveOut":
     if not (until and (name or start) and request.isprintable()):
         raise SettingError(f"Cannot forget {request!r}. Write a span as FROM..UNTIL, and a reset as NAME@TIME.")
     try:
-        return op.LeaveOut(name=name or None, start=start or None, until=until)
+        operator = op.LeaveOut(name=name or None, start=start or None, until=until)
     except SettingError as error:
         raise SettingError(f"Cannot forget {request!r}: {str(error).split(': ', 2)[-1]}") from None
+    first, last = operator.start, operator.until
+    if first and last and ((first.tzinfo is None) != (last.tzinfo is None) or first >= last):
+        raise SettingError(f"Cannot forget {request!r}: its start must be before its end, and written in the same way.")
+    return operator
 
 
 def forgotten_in(archive: Path) -> list[str]:
     path = archive / FILE
     return [line for line in path.read_text(encoding="utf-8").splitlines() if line] if path.exists() else []
+
+
+def forgotten_by(asked: str | Iterable[str], logs: Iterable[LogFile]) -> list[str]:
+    """The records of the archives among the logs, and what is asked besides."""
+    requests = [asked] if isinstance(asked, str) else list(asked)
+    for request in requests:
+        leaving_out(request)
+    archives = [first.parent for log in logs if log.path for first in segments_of(log.path)[:1]]
+    return [own for archive in archives for own in forgotten_in(archive)] + requests
 
 
 def forgetting(requests: Iterable[str], pipeline: Part) -> Part:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -23,6 +23,7 @@ from hearthflow.evaluation.findings import gather_findings
 from hearthflow.pipelines import Loader
 from hearthflow.predictors import load_model, with_model
 from hearthflow.replay.files import find_files
+from hearthflow.replay.forgetting import forgetting, forgotten_by
 from hearthflow.replay.home_file import apply_home_file, unused_entries
 from hearthflow.replay.log import Log
 from hearthflow.replay.options import ReadOptions
@@ -83,6 +84,7 @@ class Replay:
     at `speed` times real time, or as fast as possible. `reading` says how to read what a log leaves open:
     `format`, `time_column`, `sensor_column`, `value_column`, `label`, `room`, `dates`, `decimal` and `encoding`;
     for audio, `sound_start`, `sound_thresholds`, `pcm_rate`, `pcm_format` and `pcm_channels`.
+    `forget` leaves out spans, written `FROM..UNTIL`, and resets rooms or sensors, written `NAME@TIME`.
     """
 
     def __init__(
@@ -93,6 +95,7 @@ class Replay:
         start: datetime | date | str | None = None,
         until: datetime | date | str | None = None,
         speed: float | None = None,
+        forget: str | Iterable[str] = (),
         **reading: Any,
     ) -> None:
         if speed is not None and not speed > 0:
@@ -104,6 +107,7 @@ class Replay:
         self._files = find_files(named)
         self._folders = [path for log in named if (path := Path(log).expanduser()).is_dir()]
         self._tz, self._speed = tz, speed
+        self.forgotten = forgotten_by(forget, self._files)
         self._home_file = None if home is None else Path(home)
         self._start, self._until = read_moment(start), read_moment(until)
 
@@ -159,7 +163,7 @@ class Replay:
 
     @contextmanager
     def engine_for(self, pipeline: Part, home: Home) -> Iterator[Engine]:
-        yield Engine(pipeline, home)
+        yield Engine(forgetting(self.forgotten, pipeline), home)
 
     @contextmanager
     def parsed(self, progress: Progress) -> Iterator[Log]:

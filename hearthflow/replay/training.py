@@ -13,6 +13,7 @@ from hearthflow.operators.adaptation.adaptive import Adaptive
 from hearthflow.predictors import load_model
 from hearthflow.predictors.files import model_bytes
 from hearthflow.replay.contents import contents_of
+from hearthflow.replay.forgetting import forgetting
 from hearthflow.replay.replay import PathName, Progress, Replay
 from hearthflow.replay.sinks import whole_or_not_at_all, writing_to
 from hearthflow.replay.summary import Summary, Tally
@@ -48,15 +49,15 @@ def train(
             has_lights = contents_of(history, log).has_lights
             predictor = _trainable("lights" if has_lights else "occupancy")
             notes += ["The log has no light, so the model is occupancy."] * (not has_lights)
-        engine = Engine(predictor, log.home)
+        engine = Engine(forgetting(history.forgotten, predictor), log.home)
         tally = Tally(log, engine, spool, notes, began)
         for step in history.steps(log, engine):
             tally.count(step)
             progress("replaying", tally.events_in, log.merger.rows)
         notes += engine.notes()
-        assert isinstance(engine.operators[0], Adaptive)
+        assert isinstance(engine.operators[-1], Adaptive)
         summary = tally.summary(interrupted=False, findings=gather_findings(engine.operators, log.home))
-        content = model_bytes(engine.operators[0], log.home)
+        content = model_bytes(engine.operators[-1], log.home)
         with writing_to(str(out)):
             file.write(content)
     return summary
