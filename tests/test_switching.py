@@ -222,3 +222,14 @@ def test_switching_needs_a_feed_that_can():
     service.feeds = []
     with pytest.raises(SettingError, match="No feed can switch"):
         service.sink.open(None, service)
+
+
+def test_a_sink_that_has_missed_the_pause_switch_waits_for_it():
+    home = hf.Home("UTC")
+    home.sensors.describe(PAUSE)
+    service = Service(home=home).at_night()
+    service.send(-60, SUGGEST, 0.7)
+    assert service.calls == []
+    service.send(-61, PAUSE, "off")
+    service.send(-62, SUGGEST, 0.7)
+    assert len(service.calls) == 2

@@ -45,9 +45,11 @@ def options(command: Command) -> Command:
 def extend(pipeline: "Part", feeds: "list[Feed]", settings: dict[str, Any]) -> "tuple[Part, list[Sink]]":
     tuning = ("dry_run", "dark_below", "hands_off", "most_an_hour")
     given = {key: settings[key] for key in tuning if settings[key] not in (None, ()) and settings[key] is not False}
-    if not (settings["switch"] or settings["off_only"]):
-        if given:
-            raise click.UsageError(f"--{next(iter(given)).replace('_', '-')} needs --switch or --off-only.")
+    is_on = settings["switch"] or settings["off_only"]
+    if given and not is_on:
+        raise click.UsageError(f"--{next(iter(given)).replace('_', '-')} needs --switch or --off-only.")
+    # With no light it switches nothing, but knows the rooms and the pause switch on the day that it gets one.
+    if not (is_on or any(hasattr(feed, "switch") for feed in feeds)):
         return pipeline, []
 
     from hearthflow.live.acting import Acting

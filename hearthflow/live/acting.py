@@ -12,7 +12,7 @@ from hearthflow.engine.times import SECOND
 from hearthflow.errors import SettingError
 from hearthflow.live.ports import Host, Position, Switchboard
 from hearthflow.operators.shared.merging import merged
-from hearthflow.operators.switching import COMMAND, WITHHELD
+from hearthflow.operators.switching import COMMAND, PAUSE, WITHHELD
 from hearthflow.operators.switching.decision import Switching
 
 STALE_SECONDS = 15
@@ -41,6 +41,9 @@ class Acting:
             self._running.restore(position["state"])
             for light, due in position["timers"]:
                 self._ctx.timers.set(light, due)
+        elif host.home.sensors.find(PAUSE, -1) >= 0:
+            self._running.restore(self._running.saved() | {"paused": True})
+            _log.warning("Switching counts as paused, as it has missed the pause switch. Turn that on and off again.")
 
     def write(self, step: Step, is_live: bool) -> None:
         # A step can hold inputs whose results come with the next.
