@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hearthflow.cli import run_mqtt
+from hearthflow.cli import run_acting, run_mqtt
 from hearthflow.cli.options import Command, json_option, pipeline_options, reading_options
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 FEEDS: tuple[ModuleType, ...] = (run_mqtt,)
 
 # Modules with `extend(pipeline, feeds, settings)`, which gives the pipeline to run and more sinks.
-EXTENSIONS: tuple[ModuleType, ...] = (run_mqtt,)
+EXTENSIONS: tuple[ModuleType, ...] = (run_mqtt, run_acting)
 
 _OF_THE_SERVICE = "state", "tz", "home", "keep", "lateness"
 _OF_READING = "format", "time_column", "sensor_column", "value_column", "label", "room", "dates", "decimal", "encoding"
