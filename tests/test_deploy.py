@@ -45,15 +45,18 @@ def test_the_add_on_starts_the_service_without_root_and_with_no_secret_in_its_ar
     config = json.loads((DEPLOY / "addon/config.json").read_text())
     assert config["options"].keys() == config["schema"].keys()
     options = config["options"] | {"switch": ["light.hall"], "dry_run": True, "arguments": ["--dark-below=hall=5"]}
+    options["forget"] = ["hall@2024-01-01"]
     data, calls = write(json.dumps(options), "options.json").parent, {}
     for name in ("chown", "setgroups", "setgid", "setuid", "execvpe"):
         monkeypatch.setattr(os, name, lambda *given, name=name, **_: calls.update({name: given}))
+    monkeypatch.setattr(subprocess, "run", lambda command, check: calls.update(forget=command))
     monkeypatch.setenv("SUPERVISOR_TOKEN", "token")
     ADDON["main"](data, supervisor)
     _, command, environment = calls["execvpe"]
     expected = {"publish": "mqtt://core-mosquitto:1883", "switch": ("light.hall",), "dry_run": True}
     assert parsed(command[1:]).items() >= (expected | {"dark_below": ("hall=5",)}).items()
     assert (calls["setuid"], environment["HEARTHFLOW_MQTT_PASSWORD"]) == ((1000,), "s3cret")
+    assert parsed(calls["forget"][1:])["requests"] == ("hall@2024-01-01",)
     assert "s3cret" not in str(command)
 
 

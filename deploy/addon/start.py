@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,8 @@ def main(data: Path = Path("/data"), supervisor: str = "http://supervisor") -> N
     os.setgroups([])
     os.setgid(USER)
     os.setuid(USER)
+    if options["forget"]:  # A mistake in it is reported, and must not keep the service down.
+        subprocess.run(["hearthflow", "forget", f"--state={data / 'state'}", "--", *options["forget"]], check=False)
     os.execvpe("hearthflow", ["hearthflow", *arguments(options, mqtt, data / "state")], os.environ | secrets(mqtt))
 
 
