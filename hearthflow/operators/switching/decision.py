@@ -111,15 +111,13 @@ class Switching(Operator):
                 ctx.set_timer(key, _TRY_AGAIN)
 
     def end_notes(self, ctx: Context) -> list[str]:
-        missing = [
-            own
-            for own in self.lights + self.off_only
-            if not any(is_among(name, [own], ctx.home.sensors) for name in self._lamps)
-        ]
-        rooms = {own for own in ctx.home.sensors.rooms if own}
-        unknown = [own for own in self.dark_below_in if room_key(own) not in map(room_key, rooms)]
-        return [unheard("light", own, self._lamps) for own in missing] + [
-            unheard("room", own, rooms) for own in unknown
+        sensors = ctx.home.sensors
+        lights = [name for name, kind in zip(sensors.names, sensors.kinds, strict=True) if kind == "light"]
+        rooms = {own for own in sensors.rooms if own}
+        missing = [own for own in self.lights + self.off_only if not any(is_among(n, [own], sensors) for n in lights)]
+        notes = [unheard("light", own, lights) for own in missing]
+        return notes + [
+            unheard("room", own, rooms) for own in self.dark_below_in if room_key(own) not in map(room_key, rooms)
         ]
 
     def _note_light(self, event: Event, room: str, ctx: Context) -> None:
