@@ -5,7 +5,10 @@ Both parts run the default pipeline beside an operator that echoes a count of th
 
 import argparse
 import json
+import select
 import signal
+import socket
+import struct
 import subprocess
 import sys
 import tempfile
@@ -24,7 +27,7 @@ WARM_UP = 60
 
 
 class Count(hf.Operator):
-    """A text is never thinned, so each count shows that its message has passed through the whole pipeline."""
+    """Each count shows that its message has passed through the whole pipeline."""
 
     seen = 0
 
@@ -51,6 +54,22 @@ def message(number: int) -> tuple[str, str]:
     return f"zigbee2mqtt/{ROOMS[room]} {device}", json.dumps(fields)
 
 
+class Devices:
+    """Publishes at QoS 1 on a bare socket: paho would take half a core, and wait for the broker's answers."""
+
+    def __init__(self, port: int) -> None:
+        self.socket = socket.create_connection(("127.0.0.1", port))
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.socket.sendall(b"\x10\x0c\0\4MQTT\4\2\0\0\0\0")
+
+    def publish(self, number: int) -> None:
+        topic, payload = (text.encode() for text in message(number))
+        body = struct.pack("!H", len(topic)) + topic + struct.pack("!H", number % 65_535 + 1) + payload
+        self.socket.sendall(bytes([0x32, len(body)]) + body)
+        if number % 100 == 0 and select.select([self.socket], [], [], 0)[0]:
+            self.socket.recv(1 << 20)
+
+
 @contextmanager
 def running():
     """A client to publish with, the time at which each count came back, and, once it has ended, the summary."""
@@ -60,17 +79,19 @@ def running():
     with tempfile.TemporaryDirectory() as folder, Mosquitto(Path(folder)) as broker:
         command = [sys.executable, "-m", "hearthflow", "run", broker.address, "--state", f"{folder}/state", "--json"]
         command += ["--pipeline", f"{__file__}:counted", "--publish-every", "0"]
-        status, watcher, arrivals, summary = broker.watch("hearthflow/status"), broker.client(), {}, {}
+        watcher, arrivals, summary = broker.client(), {}, {}
         watcher.on_message = lambda _, __, own: arrivals.setdefault(int(own.payload), time.perf_counter())
         watcher.subscribe("hearthflow/results/count")
+        broker.publish(*message(0), retain=True)
         with subprocess.Popen(command, stdout=subprocess.PIPE) as service:
             try:
-                wait_for(lambda: status)
-                sender = broker.client()
-                for number in range(WARM_UP):  # Kernels are compiled or loaded here.
-                    sender.publish(*message(number), qos=1)
+                wait_for(lambda: 1 in arrivals, 600)
+                sender = Devices(broker.port)
+                for number in range(1, WARM_UP):  # Kernels are compiled or loaded here.
+                    sender.publish(number)
                     wait_for(lambda count=number + 1: count in arrivals, 600)
-                yield sender, arrivals, summary
+                with sender.socket:
+                    yield sender, arrivals, summary
             finally:
                 service.send_signal(signal.SIGTERM)
             summary |= json.loads(service.stdout.read())
@@ -83,7 +104,7 @@ def send(sender, rate: float, seconds: float) -> dict[int, float]:
         if (early := start + number / rate - time.perf_counter()) > 0:
             time.sleep(early)
         sent[WARM_UP + number + 1] = time.perf_counter()
-        sender.publish(*message(WARM_UP + number), qos=1)
+        sender.publish(WARM_UP + number)
     return sent
 
 

@@ -73,8 +73,8 @@ class Mosquitto:
         wait_for(lambda: subscribed)
         return seen
 
-    def client(self):
-        client = Client(CallbackAPIVersion.VERSION2)
+    def client(self, **settings):
+        client = Client(CallbackAPIVersion.VERSION2, **settings)
         if self._login:
             client.username_pw_set(*self._login)
         client.connect("127.0.0.1", self.port)

@@ -9,11 +9,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
+from paho.mqtt.client import MQTTv5, MQTTv311
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 
 from brokers import Mosquitto, wait_for
 from hearthflow.engine.batch import Origin
 from hearthflow.errors import SettingError
 from hearthflow.live.mqtt import Broker, MqttFeed
+from hearthflow.live.mqtt.connection import Connection
 from hearthflow.live.ports import Switchboard
 
 SECRET = "s3cret/#pw"
@@ -178,6 +182,24 @@ def test_a_broker_without_mqtt_5_is_asked_in_3_1_1():
                 asked.append(tuple(peer.recv(1000).partition(b"MQTT")[2][:2]))
                 peer.sendall(bytes([0x20, 2, 0, 1]))
     assert asked == [(5, 0), (4, 0)]  # The version, and no flag for a clean session.
+
+
+def test_a_publishers_mqtt_5_properties_are_skipped(mosquitto):
+    with reading(mosquitto.address) as inlet:
+        properties = Properties(PacketTypes.PUBLISH)
+        properties.UserProperty = "note", "x" * 200
+        mosquitto.client(protocol=MQTTv5).publish("meter", "7", qos=2, properties=properties)
+        assert wait_for(inlet.said) == [("meter", "7")]
+
+
+def test_mqtt_3_1_1_keeps_more_than_its_window(mosquitto, monkeypatch):
+    monkeypatch.setattr("hearthflow.live.mqtt.reconnecting.Connection", lambda *own: Connection(*own[:2], MQTTv311))
+    with reading(mosquitto.address) as inlet:
+        pass
+    for number in range(50):
+        mosquitto.publish("meter", number)
+    with reading(mosquitto.address, inlet.position) as inlet:
+        assert inlet.after(mosquitto) == [("meter", str(number)) for number in range(50)]
 
 
 def test_a_login(tmp_path, monkeypatch, write):

@@ -48,11 +48,11 @@ class Kept:
 @contextmanager
 def serving(broker, folder, *operators):
     service, kept = hf.Live(MqttFeed(broker.address), state=folder), Kept()
+    broker.publish("mark/battery", 50.5, retain=True)  # The clock starts with the first event.
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(service.run, hf.Pipeline(*operators), sinks=[kept])
         try:
-            # Nothing is kept for a session that does not exist yet.
-            wait_for(lambda: broker.publish("mark/battery", 50.5) or kept.is_live or running.done(), 600)
+            wait_for(lambda: kept.is_live or running.done(), 600)
             yield kept
         finally:
             service.stop()

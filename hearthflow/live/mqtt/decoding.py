@@ -5,11 +5,11 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from paho.mqtt.client import MQTTMessage
 
 from hearthflow.decoders.mqtt import MqttDecoder
 from hearthflow.decoders.readings import Readings, UndecodableError
 from hearthflow.engine.batch import Origin
+from hearthflow.live.mqtt.client import Message
 from hearthflow.live.mqtt.commands import Commands
 from hearthflow.live.mqtt.mapping import Rule
 from hearthflow.live.mqtt.topics import is_own
@@ -27,7 +27,7 @@ class Decoding:
         self.commands = Commands()
         self._rules, self._decoder = rules, MqttDecoder()
 
-    def readings(self, messages: list[MQTTMessage], inlet: Inlet) -> list[Reading]:
+    def readings(self, messages: list[Message], inlet: Inlet) -> list[Reading]:
         """What came before a rename is put into the inlet here, and the rest is returned."""
         out, origins = Readings(), list[Origin]()
         for message in _in_telling_order(messages):
@@ -35,7 +35,7 @@ class Decoding:
                 self._decode(message, out)
             except UndecodableError as error:
                 inlet.reject(f"{message.topic} {message.payload[:200].decode(errors='replace')}", str(error))
-            origins += [Origin.SNAPSHOT if message.retain else Origin.DEVICE] * (len(out.senders) - len(origins))
+            origins += [Origin.SNAPSHOT if message.is_retained else Origin.DEVICE] * (len(out.senders) - len(origins))
             if out.renames:
                 inlet.put([*_checked(out, origins, inlet)])
                 self.commands.renames += out.renames
@@ -44,7 +44,7 @@ class Decoding:
                 out, origins = Readings(), []
         return [*_checked(out, origins, inlet)]
 
-    def _decode(self, message: MQTTMessage, out: Readings) -> None:
+    def _decode(self, message: Message, out: Readings) -> None:
         topic = message.topic
         if is_own(topic):
             return
@@ -62,15 +62,15 @@ class Decoding:
             self._decoder.decode(topic, payload, out)
 
 
-def _in_telling_order(messages: list[MQTTMessage]) -> list[MQTTMessage]:
+def _in_telling_order(messages: list[Message]) -> list[Message]:
     """Retained messages come in any order. Units must precede readings, and "offline" must follow them."""
-    first = next((place for place, message in enumerate(messages) if message.retain), None)
+    first = next((place for place, message in enumerate(messages) if message.is_retained), None)
     if first is None:
         return messages
 
     def rank(place: int) -> int:
         message = messages[place]
-        if not message.retain:
+        if not message.is_retained:
             return 1 if place < first else 4
         return 0 if _DESCRIPTION.fullmatch(message.topic) else 3 if _AVAILABILITY.fullmatch(message.topic) else 2
 

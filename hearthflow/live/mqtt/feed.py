@@ -6,9 +6,9 @@ import zlib
 from functools import partial
 from pathlib import Path
 
-from paho.mqtt.client import MQTTMessage
 
 from hearthflow.live.mqtt.broker import Broker
+from hearthflow.live.mqtt.client import LeanClient, Message
 from hearthflow.live.mqtt.connection import MOST_AT_ONCE, Connection, Terms
 from hearthflow.live.mqtt.decoding import Decoding
 from hearthflow.live.mqtt.mapping import read_mapping
@@ -68,23 +68,23 @@ class MqttFeed:
             is_settled = self._acknowledged == self._put
             backlog = _until_quiet(connection, deadline)
             self._hand_over(backlog, inlet, connection, self._archived_among(backlog))
-            if is_settled and not any(message.qos for message in backlog):
+            if is_settled and not any(message.number for message in backlog):
                 break
             if time.monotonic() > deadline:
                 break
         inlet.caught_up()
 
-    def _archived_among(self, messages: list[MQTTMessage]) -> int:
+    def _archived_among(self, messages: list[Message]) -> int:
         """A broker begins by repeating, in order, all that it has no acknowledgement of."""
-        return next((count for count, own in enumerate(messages, 1) if own.dup and _mark(own) == self._mark), 0)
+        return next((count for count, own in enumerate(messages, 1) if own.is_repeated and _mark(own) == self._mark), 0)
 
-    def _hand_over(self, messages: list[MQTTMessage], inlet: Inlet, connection: Connection, archived: int = 0) -> None:
-        new = [message for message in messages[:archived] if not message.dup] + messages[archived:]
+    def _hand_over(self, messages: list[Message], inlet: Inlet, connection: Connection, archived: int = 0) -> None:
+        new = [message for message in messages[:archived] if not message.is_repeated] + messages[archived:]
         renames = len(self._decoding.commands.renames)
-        readings, owed = self._decoding.readings(new, inlet), [message for message in messages if message.qos]
+        readings, owed = self._decoding.readings(new, inlet), [message for message in messages if message.number]
         if owed:
             self._mark, self._put = _mark(owed[-1]), self._put + 1
-            acknowledge = partial(self._acknowledge, connection, [message.mid for message in owed], self._put)
+            acknowledge = partial(self._acknowledge, connection, [message.number for message in owed], self._put)
             inlet.put(readings, self._position(), acknowledge)
         elif len(self._decoding.commands.renames) > renames:
             inlet.put(readings, self._position())
@@ -95,12 +95,12 @@ class MqttFeed:
         return [self._session, self._mark, *self._decoding.commands.renames]
 
     def _acknowledge(self, connection: Connection, numbers: list[int], put: int) -> None:
-        connection.soon(lambda: [connection.client.ack(number, 1) for number in numbers])
+        connection.soon(partial(connection.client.acknowledge, numbers))
         self._acknowledged = put
 
 
-def _until_quiet(connection: Connection, deadline: float) -> list[MQTTMessage]:
-    messages, now = list[MQTTMessage](), time.monotonic()
+def _until_quiet(connection: Connection, deadline: float) -> list[Message]:
+    messages, now = list[Message](), time.monotonic()
     quiet = now + _QUIET_SECONDS
     while now < quiet and len(messages) < _LARGEST_BACKLOG:
         try:
@@ -116,5 +116,5 @@ def _until_quiet(connection: Connection, deadline: float) -> list[MQTTMessage]:
     return messages
 
 
-def _mark(message: MQTTMessage) -> int:
-    return zlib.crc32(f"{message.mid} {message.topic} ".encode() + message.payload)
+def _mark(message: Message) -> int:
+    return zlib.crc32(f"{message.number} {message.topic} ".encode() + message.payload)

@@ -5,12 +5,12 @@ import threading
 import time
 from collections import deque
 
-from paho.mqtt.client import MQTTMessage
 
 from hearthflow.decoders.readings import Sender
 from hearthflow.engine.batch import Origin
 from hearthflow.errors import HearthflowError
 from hearthflow.live.mqtt.broker import Broker
+from hearthflow.live.mqtt.client import LeanClient, Message
 from hearthflow.live.mqtt.connection import Connection, Terms
 from hearthflow.live.mqtt.entities import Entities
 from hearthflow.live.mqtt.pace import Pace
@@ -97,9 +97,9 @@ class Publisher:
         self._announced: dict[str, tuple[str, str | None]] = {}
         self._kept: dict[str, str] = {}
 
-    def _hear(self, message: MQTTMessage) -> None:
+    def _hear(self, message: Message) -> None:
         own, word = self._entities, message.payload.decode(errors="replace").strip().lower()
-        if message.retain:  # It is old: a command from long ago must not pause anything.
+        if message.is_retained:  # It is old: a command from long ago must not pause anything.
             return
         if (message.topic, word) == (own.birth, "online"):
             self._forget_what_was_sent()
