@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-
 from hearthflow.decoders.mqtt import MqttDecoder
 from hearthflow.decoders.readings import Readings, UndecodableError
 from hearthflow.engine.batch import Origin

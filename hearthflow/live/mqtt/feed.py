@@ -6,9 +6,8 @@ import zlib
 from functools import partial
 from pathlib import Path
 
-
 from hearthflow.live.mqtt.broker import Broker
-from hearthflow.live.mqtt.client import LeanClient, Message
+from hearthflow.live.mqtt.client import Message
 from hearthflow.live.mqtt.connection import MOST_AT_ONCE, Connection, Terms
 from hearthflow.live.mqtt.decoding import Decoding
 from hearthflow.live.mqtt.mapping import read_mapping
