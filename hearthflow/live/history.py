@@ -13,6 +13,7 @@ from hearthflow.engine.messages import NUMBER
 from hearthflow.engine.pipeline import Part
 from hearthflow.errors import SettingError
 from hearthflow.live.forgetting import add_records
+from hearthflow.live import folder
 from hearthflow.live.naming import path_of
 from hearthflow.live.overlap import Overlap
 from hearthflow.live.state import State
@@ -30,7 +31,7 @@ class ContinuedReplay(Replay):
     def __init__(self, *logs: "Given | list[Given]", state: PathName, **settings: Any) -> None:
         super().__init__(*logs, **settings)
         self._folder = Path(state).expanduser()
-        if any(self._folder.resolve().is_relative_to(folder.resolve()) for folder in self._folders):
+        if any(self._folder.resolve().is_relative_to(own.resolve()) for own in self._folders):
             raise SettingError(f"The state folder {state} is among the logs. Keep it elsewhere.")
 
     @contextmanager
@@ -59,8 +60,14 @@ class ContinuedReplay(Replay):
                 skipped += len(batch) - len(entries)
             # A feed may now bring these events again, and the wall clock says nothing of their age.
             facts: Facts = {"joined": [], "lag": None} if entries else {}
-            yield from state.steps(Record(max(clock, state.clock), entries, facts))
+            state.take(Record(max(clock, state.clock), entries, facts))
+            yield from state.steps(max(clock, state.clock))
         log.merger.duplicates += skipped
+        if skipped:
+            folder.log.info(
+                f"{skipped:,} events are older than the last in {self._folder}, and were skipped. If it has not had "
+                "them, replay the log and the folder together, with a new folder for --state."
+            )
         state.mark(ledger.sinks)
         state.checkpoint(keep=None)
         state.archive.sync()

@@ -24,13 +24,14 @@ _IN_FLIGHT = SECOND // 4  # Heartbeats lag by this, so that they do not overtake
 
 @dataclass
 class Round:
-    """What is archived and run in one piece. It `is_live` if no history was in it or is still to come."""
+    """What is archived and run in one piece. It `is_live` after `history_ends`, if no more is to come."""
 
-    is_live: bool
+    is_live: bool = False
     entries: list[Entry] = field(default_factory=list)
     facts: Facts = field(default_factory=dict)
     acknowledgements: list[Callable[[], None]] = field(default_factory=list)
     clock: int = BEFORE_ALL
+    history_ends: int = BEFORE_ALL
     is_full: bool = False
 
     @property
@@ -51,11 +52,13 @@ class Intake:
         self._overlaps = {inlet.name: Overlap(ledger) for inlet in inlets if inlet.name not in ledger.joined}
         for inlet in inlets:
             inlet.reached = ledger.reached.get(inlet.name, BEFORE_ALL)
+        self._history_ends = ledger.last_event + 1  # Some answers come a microsecond after their event.
         arrived = None if ledger.lag is None else ledger.last_event + ledger.lag * SECOND
         self._wall = wall.Wall(arrived or BEFORE_ALL)
         # Heartbeats count from here: an event time, and the wall's. Only a home in real time lived on while stopped.
         self._anchor: tuple[int, int | None] = max(ledger.clock, self._before_lateness(ledger.last_event)), None
-        if arrived is not None and abs(arrived - ledger.last_event) < _ANY_ZONE:
+        offset = wall.machine_offset() if ledger.as_written else 0
+        if arrived is not None and abs(arrived + offset - ledger.last_event) < MINUTE:
             self._anchor = self._before_lateness(ledger.last_event), arrived
 
     @property
@@ -68,7 +71,7 @@ class Intake:
         # Looked at before the queues, as a feed may deliver history and catch up meanwhile.
         awaited = [inlet for inlet in self._inlets if inlet.is_awaited(ticks)]
         beats = any(inlet.is_live and not inlet.has_ended for inlet in self._inlets)
-        taken = Round(all(inlet.is_live or inlet.has_ended for inlet in self._inlets))
+        taken = Round()
         while behind := [inlet for inlet in self._inlets if inlet.queue or (inlet in awaited and not is_last)]:
             inlet = min(behind, key=lambda inlet: (inlet.reached, not inlet.queue))
             taken.is_full = len(taken.entries) + len(taken.acknowledgements) >= _ROUND
@@ -78,14 +81,17 @@ class Intake:
         if holding := [*behind, *awaited]:
             taken.clock = min(inlet.reached - inlet.lateness for inlet in holding)
         elif is_last:
-            taken.clock = max(inlet.reached for inlet in self._inlets) + all(own.has_ended for own in self._inlets)
+            have_ended = all(inlet.has_ended for inlet in self._inlets)
+            taken.clock = max(self._anchor[0], *(inlet.reached + have_ended for inlet in self._inlets))
         else:
             taken.clock = self._heartbeat(now) if beats else self._anchor[0]
         taken.clock = max(taken.clock if taken.clock > UNSET else BEFORE_ALL, self._state.clock)
-        while self._own.queue and (taken.clock > BEFORE_ALL or taken.is_live):
+        while self._own.queue and (taken.clock > BEFORE_ALL or (beats and not holding)):
             self._own.reached = taken.clock
             self._admit(self._own, self._own.take(), taken)
             taken.clock = max(taken.clock, self._own.reached + (not holding))
+        open_ones = [inlet for inlet in self._inlets if not inlet.has_ended] or self._inlets
+        taken.is_live, taken.history_ends = all(inlet.is_live for inlet in open_ones), self._history_ends
         return taken
 
     def _heartbeat(self, now: int) -> int:
@@ -111,16 +117,17 @@ class Intake:
         last = delivery.readings[-1].time
         if last is None:
             return False
-        before = (own.time for own in reversed(delivery.readings) if own.time != last and own.time is not None)
+        before = (own.time for own in reversed(delivery.readings) if own.time and UNSET <= own.time != last)
         return last > max(next(before, inlet.reached), inlet.reached, self._state.clock) + LEAP
 
     def _admit(self, inlet: QueueInlet, delivery: Delivery, taken: Round) -> None:
-        taken.is_live &= delivery.is_live
         if delivery.rename:
             self._naming.rename(*delivery.rename, taken.facts)
         if delivery.readings:
             self._local_clock.settle(inlet, delivery, next(filter(None, (own.zone_name for own in self._inlets)), None))
             self._place(inlet, delivery, taken)
+            if not delivery.is_live:
+                self._history_ends = max(self._history_ends, inlet.reached + 1, self._state.clock + 1)
         if delivery.position is not None:
             taken.facts.setdefault("positions", {})[inlet.name] = delivery.position
         if delivery.acknowledge:
@@ -130,7 +137,8 @@ class Intake:
         ledger, clock, facts, before = self._state.ledger, self._state.clock, taken.facts, inlet.reached
         arrival = self._wall.at(delivery.arrived)
         latest = max(arrival, wall.system_time()) + (_ANY_ZONE if ledger.as_written else MINUTE)
-        times = self._local_clock.times(inlet, delivery, arrival)
+        is_own = inlet is self._own and inlet.reached > BEFORE_ALL
+        times = [inlet.reached] * len(delivery.readings) if is_own else self._local_clock.times(inlet, delivery, arrival)
         for row, (reading, stamp) in enumerate(zip(delivery.readings, times, strict=True)):
             try:
                 sender, message = self._naming.read(reading.sender, reading.message, facts)
@@ -139,7 +147,7 @@ class Intake:
                 continue
             origin, reached = int(reading.origin), max(inlet.reached, clock)
             if reading.time is None:
-                time = stamp = reached if inlet is self._own and reached > BEFORE_ALL else max(stamp, reached)
+                time = stamp = max(stamp, reached)
             elif self._is_known(inlet, delivery, stamp, sender.name, message, facts):
                 continue
             elif not UNSET <= stamp <= min(reached + LEAP, latest) and is_absurd(
@@ -182,7 +190,10 @@ class Intake:
         # An instant is over at once if nothing can overtake it, and what waits for its end need wait no longer.
         time = inlet.reached - inlet.lateness if is_stamped and inlet.lateness else inlet.reached + 1
         if time >= self._anchor[0]:
-            self._anchor = time, arrival if delivery.is_live else None
+            # A hub's recent history shows how much time has passed since. A file may be written at any pace.
+            is_recent = not (delivery.is_live or inlet.lateness) and 0 <= arrival - inlet.reached < _ANY_ZONE
+            arrival = inlet.reached if is_recent else arrival
+            self._anchor = time, arrival if delivery.is_live or is_recent else None
             lag, known = round((arrival - inlet.reached) / SECOND), self._state.ledger.lag
             if known is None or abs(lag - known) > 1:
                 facts["lag"] = lag

@@ -9,6 +9,7 @@ from hearthflow.engine.home import Home
 from hearthflow.engine.messages import NUMBER
 from hearthflow.errors import HearthflowError, LogError
 from hearthflow.live import wall
+from hearthflow.live.folder import log
 from hearthflow.live.inlets import Delivery, QueueInlet
 from hearthflow.live.ports import Position, Reading
 from hearthflow.replay.formats.text import recognise_text
@@ -76,6 +77,8 @@ class LineReader:
 
     def deliver(self, block: bytes, inlet: QueueInlet, position: Position) -> None:
         rows = self._read(block, inlet)
+        if self.problem and self._head.count(b"\n") > 1:
+            log.warning(f"{self.problem} More lines are waited for.")
         if rows is None or self._reader is None:
             return
         senders, texts, times = self._senders.listed, self._home.messages.texts, self._reader.times
@@ -116,7 +119,7 @@ class LineReader:
                 if options.dates
                 else settle_date_order(self._name, found.layout, [cells], iter(()))
             )
-        except NotALogError as error:
+        except LogError as error:
             if len(self._head.strip().splitlines()) >= _ENOUGH_LINES:
                 raise
             self.problem = error

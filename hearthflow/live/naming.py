@@ -74,7 +74,8 @@ def path_of(sender: Sender) -> str:
 
 def _plain(message: object) -> tuple[float | str, str | None]:
     if isinstance(message, Real) and not isinstance(message, bool):
-        return (float(message) if abs(message) < 1e300 else "unavailable"), None  # type: ignore[operator]
+        number = number_in(str(message))  # Unlike `float`, it takes an integer of any size.
+        return "unavailable" if number is None else number, None
     return ("unavailable", None) if message is None else _read_text(as_text(message))
 
 

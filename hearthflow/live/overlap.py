@@ -9,8 +9,8 @@ class Overlap:
     """All before the last archived event. Within that event's instant, time alone is no identity."""
 
     def __init__(self, ledger: Ledger) -> None:
-        self.end = ledger.last_event
-        self._at_the_end = Counter(map(tuple, ledger.last_instant))
+        self.end = min(ledger.last_event, ledger.clock)  # Beyond the clock, another feed's history is still welcome.
+        self._at_the_end = Counter(map(tuple, ledger.last_instant if self.end == ledger.last_event else ()))
 
     def covers(self, time: int, sensor: str, message: float | str) -> bool:
         if time != self.end:

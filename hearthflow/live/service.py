@@ -153,7 +153,13 @@ class Live:
         stack.callback(self._dismiss, threads)
         for thread in threads:
             thread.start()
-        self._follow(inlets)
+        try:
+            self._follow(inlets)
+        except (OperatorError, OutputError):  # What is queued may exist nowhere else.
+            self._dismiss(threads)
+            self._take(intake.round(is_last=True))
+            state.archive.sync()
+            raise
         state.archive.sync()  # So that feeds can still pass the acknowledgements on.
         self._dismiss(threads)
         self._run(intake.round(is_last=True))
@@ -192,12 +198,23 @@ class Live:
     def _run(self, taken: Round) -> None:
         state = self._state
         state.take_up_refits()
+        has_history = state.stream.clock < taken.history_ends
+        self._take(taken)
+        if has_history:
+            self._advance(min(taken.history_ends, taken.clock), is_live=False)
+        if not has_history or taken.clock > taken.history_ends:
+            self._advance(taken.clock, taken.is_live)
+
+    def _take(self, taken: Round) -> None:
+        self._state.take(taken.record)
+        self._state.archive.when_safe(taken.acknowledgements)
+
+    def _advance(self, clock: int, is_live: bool) -> None:
         # History waits for its refits, so that its output never depends on the machine's speed.
-        self.home.refits_beside = taken.is_live and self._intake.is_in_real_time
-        for step in state.steps(taken.record):
-            self._write(step, taken.is_live)
+        self.home.refits_beside = is_live and self._intake.is_in_real_time
+        for step in self._state.steps(clock):
+            self._write(step, is_live)
             self._counts.count(step)
-        state.archive.when_safe(taken.acknowledgements)
 
     def _write(self, step: Step, is_live: bool) -> None:
         for sink in self._sinks:

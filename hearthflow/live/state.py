@@ -73,18 +73,16 @@ class State:
 
     def recover(self, until: int) -> Iterator[Step]:
         """Run the archive up to a record number, in large batches."""
-        entries: list[Entry] = []
-        clock = self.engine.clock
+        clock = self.stream.clock
         for number, record in self.archive.records(self._done) if self._done < until else ():
             if number >= until:
                 break
-            entries += record.entries
+            self.stream.add(record.entries)
             self.events_recovered += len(record.entries)
             clock = record.clock
-            if len(entries) >= BATCH_ROWS:
-                yield from self.stream.steps(entries, clock)
-                entries = []
-        yield from self.stream.steps(entries, clock)
+            if len(self.stream.waiting) >= BATCH_ROWS:
+                yield from self.stream.steps(clock)
+        yield from self.stream.steps(clock)
         self._done = max(self._done, until)
 
     def note(self, facts: Facts) -> None:
@@ -97,13 +95,17 @@ class State:
         if self._new_zone:
             self.note({"zone": self._new_zone, "as_written": False})
 
-    def steps(self, record: Record) -> Iterator[Step]:
-        """Whatever a step's output depends on is archived before the step is given out."""
+    def take(self, record: Record) -> None:
+        """Archive it, unless it is only a heartbeat, and have its events wait for `steps`."""
         if record.entries or record.facts:
             self.archive.append(record)
-        for step in self.stream.steps(record.entries, record.clock):
-            if record.clock > self.ledger.clock and (len(step.inputs) or len(step.outputs)):
-                self.archive.append(Record(record.clock, (), {}))
+            self.stream.add(record.entries)
+
+    def steps(self, clock: int) -> Iterator[Step]:
+        """Whatever a step's output depends on is archived before the step is given out."""
+        for step in self.stream.steps(clock):
+            if clock > self.ledger.clock and (len(step.inputs) or len(step.outputs)):
+                self.archive.append(Record(clock, (), {}))
             self._note_refits()
             yield step
 

@@ -19,7 +19,7 @@ _TIME = itemgetter(0)
 
 
 class Stream:
-    """Events wait here, in time order, until the clock reaches them."""
+    """Events wait here until the clock reaches them."""
 
     def __init__(self, engine: Engine, saved: dict[str, Any] | None = None) -> None:
         self.engine, self.clock = engine, engine.clock  # The engine's own says nothing in the middle of a step.
@@ -33,11 +33,12 @@ class Stream:
     def saved(self) -> dict[str, Any]:
         return {"waiting": self.waiting, "first_units": list(self._first_units.items())}
 
-    def steps(self, entries: Sequence[Entry], clock: int) -> Iterator[Step]:
+    def add(self, entries: Sequence[Entry]) -> None:
+        self.waiting += entries
+
+    def steps(self, clock: int) -> Iterator[Step]:
         self.clock = max(self.clock, clock)
-        if entries:
-            self.waiting += entries
-            self.waiting.sort(key=_TIME)
+        self.waiting.sort(key=_TIME)
         count = bisect_right(self.waiting, clock, key=_TIME)
         due, start = self.waiting[:count], 0
         del self.waiting[:count]

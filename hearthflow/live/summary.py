@@ -1,6 +1,5 @@
 """What a live run did."""
 
-from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -47,7 +46,7 @@ class Counts:
             _count_turn_ons(inputs.sensor, inputs.value, inputs.origin, self._states, self._turn_ons)
 
     def turn_ons(self) -> dict[str, int]:
-        counts = Counter(dict(enumerate(self._turn_ons.tolist())))
+        counts = grown(self._turn_ons, len(self._sensors)).tolist()
         names, kinds = self._sensors.names, self._sensors.kinds
         return {name: counts[code] for code, name in enumerate(names) if kinds[code] == "light"}
 

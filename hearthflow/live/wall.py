@@ -53,6 +53,10 @@ class Wall:
         return self._time - (self._ticks - then)
 
 
+def machine_offset() -> int:
+    return time.localtime().tm_gmtoff * SECOND
+
+
 def machine_zone() -> str:
     name = os.environ.get("TZ", "").lstrip(":") or os.path.realpath("/etc/localtime")
     name = name.rpartition("zoneinfo/")[2]
