@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import hearthflow as hf
-from hearthflow import operators as op
 from hearthflow.datasets import simulate
 from hearthflow.engine.times import DAY, HOUR, MINUTE, SECOND
 from hearthflow.live import inlets

@@ -118,6 +118,14 @@ def test_the_folder_is_private_and_locked(tmp_path):
     assert {stat.S_IMODE(path.stat().st_mode) for path in [state, *state.rglob("*")]} == {0o700, 0o600}
 
 
+def test_a_shared_folder_with_other_files_is_not_made_private(write):
+    folder = write("", "shared/other.txt").parent
+    folder.chmod(0o755)
+    with pytest.raises(StateError, match="holds other files"):
+        hf.Live(Pushed(), state=folder).run("clean")
+    assert stat.S_IMODE(folder.stat().st_mode) == 0o755
+
+
 def test_a_failing_operator_loses_nothing_once_it_is_mended(tmp_path, monkeypatch):
     readings, out = [reading("a", 1, f"0{hour}:00:00") for hour in range(3)], tmp_path / "out.csv"
     with monkeypatch.context() as broken:

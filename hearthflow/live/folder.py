@@ -23,6 +23,8 @@ def locked(folder: Path) -> Iterator[None]:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         if folder.stat().st_uid != os.geteuid():  # Its checkpoints may hold pickles, which run code.
             raise StateError(f"The state folder {folder} belongs to another user. Run as that user, or use another.")
+        if folder.stat().st_mode & 0o077 and not (folder / FOLDER).exists() and any(folder.iterdir()):
+            raise StateError(f"{folder} holds other files, which making it private would hide. Give a new folder.")
         folder.chmod(0o700)
         (folder / FOLDER).mkdir(0o700, exist_ok=True)
         lock = private_file(folder / _LOCK)

@@ -12,8 +12,8 @@ from hearthflow.engine.home import Home
 from hearthflow.engine.messages import NUMBER
 from hearthflow.engine.pipeline import Part
 from hearthflow.errors import SettingError
-from hearthflow.live.forgetting import add_records
 from hearthflow.live import folder
+from hearthflow.live.forgetting import add_records
 from hearthflow.live.naming import path_of
 from hearthflow.live.overlap import Overlap
 from hearthflow.live.state import State

@@ -138,7 +138,9 @@ class Intake:
         arrival = self._wall.at(delivery.arrived)
         latest = max(arrival, wall.system_time()) + (_ANY_ZONE if ledger.as_written else MINUTE)
         is_own = inlet is self._own and inlet.reached > BEFORE_ALL
-        times = [inlet.reached] * len(delivery.readings) if is_own else self._local_clock.times(inlet, delivery, arrival)
+        times = (
+            [inlet.reached] * len(delivery.readings) if is_own else self._local_clock.times(inlet, delivery, arrival)
+        )
         for row, (reading, stamp) in enumerate(zip(delivery.readings, times, strict=True)):
             try:
                 sender, message = self._naming.read(reading.sender, reading.message, facts)

@@ -15,7 +15,7 @@ from hearthflow.live.ports import Position, Reading
 from hearthflow.replay.formats.text import recognise_text
 from hearthflow.replay.merge import Rows
 from hearthflow.replay.options import ReadOptions
-from hearthflow.replay.parsed import NotALogError, Source
+from hearthflow.replay.parsed import Source
 from hearthflow.replay.reader import Reader
 from hearthflow.replay.rejects import Rejects
 from hearthflow.replay.senders import Senders

@@ -160,6 +160,8 @@ class Live:
             self._take(intake.round(is_last=True))
             state.archive.sync()
             raise
+        if self._is_asked_to_stop:
+            log.info("Stopping, and saving the state.")
         state.archive.sync()  # So that feeds can still pass the acknowledgements on.
         self._dismiss(threads)
         self._run(intake.round(is_last=True))
@@ -176,17 +178,16 @@ class Live:
     def _follow(self, inlets: list[QueueInlet]) -> None:
         state, counts = self._state, self._counts
         sync_every, checkpoint_every = (micros(self._settings[name]) for name in ("sync_every", "checkpoint_every"))
-        synced = saved = wall.ticks()
-        events_saved = -state.events_recovered
+        synced, events_saved = wall.ticks(), -state.events_recovered
         while not (self._is_asked_to_stop or all(inlet.has_ended and not inlet.queue for inlet in inlets)):
             taken = self._intake.round()
             self._run(taken)
             now = wall.ticks()
-            is_stale = now >= saved + checkpoint_every or counts.events_in >= events_saved + _EVENTS_PER_CHECKPOINT
-            if is_stale and state.can_checkpoint:
+            is_stale = taken.is_live and state.clock >= state.saved_at + checkpoint_every
+            if (is_stale or counts.events_in >= events_saved + _EVENTS_PER_CHECKPOINT) and state.can_checkpoint:
                 self._mark()
                 state.checkpoint(self._settings["keep"])
-                synced, saved, events_saved = now, now, counts.events_in
+                synced, events_saved = now, counts.events_in
             elif now >= synced + sync_every:
                 synced = now
                 if state.ledger.records > state.ledger.delivered:

@@ -23,7 +23,7 @@ from hearthflow.live.folder import locked, log
 from hearthflow.live.stream import Stream
 from hearthflow.operators.adaptation.adaptive import Adaptive
 from hearthflow.replay.archive.ledger import Ledger, last_ledger
-from hearthflow.replay.archive.segments import FOLDER, Entry, Facts, Record, segments_in
+from hearthflow.replay.archive.segments import FOLDER, Facts, Record, segments_in
 from hearthflow.replay.forgetting import forgetting, forgotten_in
 from hearthflow.replay.home_file import apply_home_file
 
@@ -55,6 +55,7 @@ class State:
         self.engine, self.home = self.stream.engine, self.stream.engine.home
         self.home.zone = Zone(self._new_zone) if self._new_zone else ledger.local_clock()
         self.home.late_refits, self.home.refits_beside = ledger.refit_times(), False
+        self.saved_at = self.engine.clock  # The event time of the last checkpoint.
         self._adaptive = [operator for operator in self.engine.operators if isinstance(operator, Adaptive)]
         self.archive = Archive(folder / FOLDER, ledger)
         self._writer = ThreadPoolExecutor(1, "hearthflow-checkpoint")
@@ -131,6 +132,7 @@ class State:
             facts = {"ledger": vars(self.ledger), "stream": self.stream.saved(), "home_file": self._home_sum}
             before = BEFORE_ALL if keep is None else self.clock - micros(keep)
             own = self.ledger.records, json.dumps(facts), self.engine.save(), before
+            self.saved_at = self.clock
             self._writing = self._writer.submit(self._write, *own)
 
     def wait(self) -> None:
