@@ -3,7 +3,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench
+HOME_ASSISTANT := $(CURDIR)/.home-assistant
+
+.PHONY: demo test lint bench home-assistant
 
 demo: .venv/has-product
 	$(BIN)/hearthflow demo
@@ -23,6 +25,15 @@ bench: .venv/has-peers
 	$(BIN)/python benchmarks/readers.py
 	$(BIN)/python benchmarks/sound.py
 	$(BIN)/python benchmarks/operators.py
+
+# The real one that some tests start. It needs a Python of its own, which micromamba fetches.
+home-assistant: .home-assistant/ready
+
+.home-assistant/ready: tests/home_assistant/requirements.txt
+	rm -rf "$(HOME_ASSISTANT)"
+	micromamba create --yes --quiet --prefix "$(HOME_ASSISTANT)" --override-channels --channel conda-forge python=3.14.8 pip
+	"$(HOME_ASSISTANT)/bin/python" -m pip install --quiet --no-compile --requirement $<
+	@touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

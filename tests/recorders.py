@@ -12,7 +12,7 @@ CREATE TABLE states (state_id INTEGER PRIMARY KEY, entity_id CHAR(0), metadata_i
 CREATE TABLE states_meta (metadata_id INTEGER PRIMARY KEY, entity_id VARCHAR(255) UNIQUE);
 CREATE TABLE state_attributes (attributes_id INTEGER PRIMARY KEY, shared_attrs TEXT UNIQUE);
 CREATE TABLE events (event_id INTEGER PRIMARY KEY, event_type_id INTEGER, data_id INTEGER, time_fired_ts FLOAT,
-    context_id_bin BLOB);
+    context_id_bin BLOB, event_type CHAR(0));
 CREATE TABLE event_types (event_type_id INTEGER PRIMARY KEY, event_type VARCHAR(64) UNIQUE);
 CREATE TABLE event_data (data_id INTEGER PRIMARY KEY, shared_data TEXT UNIQUE);
 CREATE INDEX ix_events_context_id_bin ON events (context_id_bin);
@@ -46,7 +46,7 @@ class Recorder:
 
     def event(self, clock, event_type, context=None, **data):
         ids = self._id("event_types", "event_type", event_type), self._id("event_data", "shared_data", json.dumps(data))
-        self.database.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", [*ids, _seconds(clock), context])
+        self.database.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, NULL)", [*ids, _seconds(clock), context])
 
     def restart(self):
         self.latest.clear()

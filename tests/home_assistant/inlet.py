@@ -1,0 +1,82 @@
+"""Runs a feed by itself, and keeps what it hands over."""
+
+import json
+import threading
+import time
+from contextlib import contextmanager
+
+
+def until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+class Kept:
+    def __init__(self):
+        self.stopping, self.has_room = threading.Event(), threading.Event()
+        self.has_room.set()
+        self.readings, self.causes, self.rejected, self.renames = [], [], [], []
+        self.position = self.time_zone = self.error = None
+        self.is_live, self.catch_ups, self.live_from = False, 0, None
+
+    def put(self, readings, position=None, acknowledge=None):
+        self.has_room.wait()
+        self.position = json.loads(json.dumps(position))
+        self.readings += readings
+
+    def caught_up(self):
+        self.is_live, self.catch_ups, self.live_from = True, self.catch_ups + 1, len(self.readings)
+
+    def down(self, cause):
+        self.is_live = False
+        self.causes.append(cause)
+
+    def reject(self, text, cause):
+        self.rejected.append(cause)
+
+    def rename(self, old, new):
+        self.renames.append((old, new))
+
+    def zone(self, name):
+        self.time_zone = name
+
+    def of(self, entity):
+        return [(own.message, own.origin.name) for own in self.readings if own.sender.name == entity]
+
+    def sender(self, entity):
+        return [own.sender for own in self.readings if own.sender.name == entity][-1]
+
+    def wait(self, condition):
+        until(lambda: self.error or condition())
+        if self.error:
+            raise self.error
+
+    def wait_for(self, entity, count):
+        self.wait(lambda: len(self.of(entity)) >= count)
+        return self.of(entity)
+
+
+@contextmanager
+def following(feed, position=None, live=True):
+    kept = Kept()
+
+    def read():
+        try:
+            feed.read(position, kept)
+        except Exception as error:
+            kept.error = error
+
+    thread = threading.Thread(target=read, daemon=True)
+    thread.start()
+    try:
+        kept.wait(lambda: kept.is_live or not live)
+        yield kept
+    finally:
+        kept.stopping.set()
+        kept.has_room.set()
+        thread.join(60)
+    assert not thread.is_alive()
+    assert kept.error is None
