@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hearthflow.cli import run_acting, run_mqtt
+from hearthflow.cli import run_acting, run_hass, run_mqtt
 from hearthflow.cli.options import Command, json_option, pipeline_options, reading_options
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from hearthflow.live.summary import LiveSummary
 
 # Modules with `feed_for(address, settings)`. An address that none of them takes is a file, or `-`.
-FEEDS: tuple[ModuleType, ...] = (run_mqtt,)
+FEEDS: tuple[ModuleType, ...] = (run_mqtt, run_hass)
 
 # Modules with `extend(pipeline, feeds, settings)`, which gives the pipeline to run and more sinks.
 EXTENSIONS: tuple[ModuleType, ...] = (run_mqtt, run_acting)

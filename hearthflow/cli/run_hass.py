@@ -39,14 +39,14 @@ def feed_for(address: str, settings: dict[str, Any]) -> "Feed | None":
 
         token_file, ca_file = settings["ha_token_file"], settings["ha_ca"]
         name = re.sub(r"\W+", "-", server_at(address, token_file, ca_file).name)
-        names_file = Path(settings["state"], f"{name}.names.json") if settings.get("state") else None
+        names_file = Path(settings["state"], f"{name}.names.json").expanduser()
         return HomeAssistantFeed(
             address, token_file=token_file, ca_file=ca_file, history=settings["ha_history"], names_file=names_file
         )
     if _is_database(Path(address)):
         from hearthflow.live.hass import RecorderFeed
 
-        return RecorderFeed(address)
+        return RecorderFeed(address, settings["lateness"])
     return None
 
 

@@ -6,15 +6,21 @@ from hearthflow.live.ports import Position
 
 
 class Cursor:
-    """Time alone is no identity, so it also holds the entities that were read at that very time."""
+    """Time alone is no identity, so it also holds the entities that were read at that very time.
+
+    It `is_whole` if every entity's state until then has been read, also of those that have no history.
+    """
 
     def __init__(self, position: Position) -> None:
         self.time: int | None = position["time"] if position else None
         self._entities: set[str] = set(position["entities"] if position else ())
+        self.is_whole = bool(position and position["whole"])
 
     @property
     def position(self) -> Position:
-        return None if self.time is None else {"time": self.time, "entities": sorted(self._entities)}
+        if self.time is None:
+            return None
+        return {"time": self.time, "entities": sorted(self._entities), "whole": self.is_whole}
 
     def is_before(self, state: State) -> bool:
         if self.time is None or state.time > self.time:

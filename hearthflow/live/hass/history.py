@@ -1,6 +1,5 @@
 """Recorded states, a slice at a time, with their origins from the logbook."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import suppress
 from queue import SimpleQueue
@@ -8,14 +7,13 @@ from queue import SimpleQueue
 from hearthflow.decoders.own import OWN
 from hearthflow.engine.batch import Origin
 from hearthflow.engine.times import HOUR
+from hearthflow.live.folder import log
 from hearthflow.live.hass.connection import Connection, Json, RefusedError
 from hearthflow.live.hass.registry import LAMPS
 from hearthflow.live.hass.states import State, from_seconds, iso, state_of
 
 SLICE = 3 * HOUR
 _COMMIT_SECONDS = 60
-
-_log = logging.getLogger(__name__)
 
 
 def recorded(connection: Connection, entities: list[str], start: int, end: int, opening: bool) -> Iterator[list[State]]:
@@ -41,7 +39,7 @@ def recorded(connection: Connection, entities: list[str], start: int, end: int, 
             states.sort(key=lambda state: state.time)
             yield [state._replace(origin=origins.get(state[:2], Origin.DEVICE)) for state in states]
     except RefusedError as error:
-        _log.warning("Home Assistant gave no history (%s), so only its current states are read.", error)
+        log.warning("Home Assistant gave no history (%s), so only its current states are read.", error)
 
 
 def _await_commit(connection: Connection, start: int) -> None:

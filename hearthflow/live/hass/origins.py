@@ -1,17 +1,15 @@
 """Who caused a change, from its context."""
 
-import logging
 from collections import deque
 from concurrent.futures import Future, wait
 from typing import Any
 
 from hearthflow.engine.batch import Origin
+from hearthflow.live.folder import log
 from hearthflow.live.hass.connection import Json
 
 _CONTEXTS_KEPT, _CALLS_KEPT = 5000, 200
 _REPLY_SECONDS = 0.5
-
-_log = logging.getLogger(__name__)
 
 
 class Origins:
@@ -58,4 +56,4 @@ def _context_in(reply: Future[Any]) -> object:
 
 def _report(light: str, reply: Future[Any]) -> None:
     if not reply.cancelled() and (error := reply.exception()):
-        _log.warning("Home Assistant did not switch %s: %s", light, error)
+        log.warning("Home Assistant did not switch %s: %s", light, error)

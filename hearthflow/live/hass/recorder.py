@@ -1,12 +1,16 @@
 """Home Assistant's recorder database as it grows. It is only ever read."""
 
 import sqlite3
+from datetime import timedelta
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
 
 from hearthflow.decoders.own import is_own
 from hearthflow.decoders.readings import Sender
 from hearthflow.engine.batch import Origin
+from hearthflow.engine.parameters import validated
 from hearthflow.errors import LogError
 from hearthflow.live.hass.states import from_seconds
 from hearthflow.live.ports import Inlet, Position, Reading
@@ -14,6 +18,7 @@ from hearthflow.replay.formats.recorder import IS_LINKED, ORIGIN, RENAMES, descr
 
 _ROWS_PER_QUERY = 5000
 _POLL_SECONDS = 0.5
+_COMMITTED_WITHIN = timedelta(seconds=7)
 _LAST_SECOND = 1e11  # Later than any clock, and earlier than the end of `datetime`.
 
 _IS_AUTOMATED = """EXISTS (SELECT 1 FROM events CROSS JOIN event_types USING (event_type_id)
@@ -26,6 +31,10 @@ FROM states LEFT JOIN states_meta USING (metadata_id) WHERE state_id >= :first O
 _IS_THERE = "SELECT EXISTS (SELECT 1 FROM states WHERE state_id = ? AND last_updated_ts IS ?)"
 _NEXT_BY_ID = "SELECT min(state_id) FROM states WHERE state_id > ?"
 _NEXT_BY_TIME = "SELECT min(state_id + 0) FROM states WHERE last_updated_ts > ?"  # The sum makes it use time's index.
+
+
+class _Settings:
+    lateness: Annotated[timedelta, Field(le=timedelta(minutes=5))]
 
 
 class _Place(NamedTuple):
@@ -46,11 +55,15 @@ class _Row(NamedTuple):
 
 
 class RecorderFeed:
-    """Reads `home-assistant_v2.db` from its first row, and then each commit."""
+    """Reads `home-assistant_v2.db` from its first row, and then each commit.
 
-    def __init__(self, path: str | Path) -> None:
-        self._path = Path(path).resolve()
+    Timers wait for `lateness`, and at least for the usual time between commits, so that they overtake no row.
+    """
+
+    def __init__(self, path: str | Path, lateness: str | timedelta = _COMMITTED_WITHIN) -> None:
+        self._path = Path(path).expanduser().resolve()
         self.name = str(self._path)
+        self.lateness = max(_COMMITTED_WITHIN, validated(_Settings, {"lateness": lateness}, "RecorderFeed")["lateness"])
 
     def read(self, position: Position, inlet: Inlet) -> None:
         place, is_live, has_worked, reported = _Place(*position) if position else None, False, bool(position), None
@@ -105,6 +118,8 @@ class RecorderFeed:
         return _Place(rows[-1].id, rows[-1].stamp, renamed), news, readings
 
     def _unreadable(self, error: Exception) -> str:
+        if not self._path.exists():
+            return f"There is no database {self.name}."
         return f"Cannot read {self.name}: {error}. Its -wal and -shm files must be readable too."
 
 

@@ -13,11 +13,11 @@ LAMPS = ("light.", "switch.")
 
 
 class Registry:
-    """`names_file` keeps each entry's name between runs, which shows the renames that were made meanwhile."""
+    """`names_file` keeps each entry's first and latest name between runs, which shows what was renamed meanwhile."""
 
     def __init__(self, names_file: Path | None) -> None:
         self._names_file = names_file
-        self._names: dict[str, str] | None = None
+        self._names: dict[str, list[str]] | None = None
         self._entries: dict[str, Json] = {}
         self._devices: dict[str, Json] = {}
 
@@ -30,11 +30,12 @@ class Registry:
         self._entries = {entry["entity_id"]: entry for entry in connection.ask("config/entity_registry/list")}
         if self._names is None:
             self._names = self._stored_names()
-        earlier = ((self._names.get(entry["id"], name), name) for name, entry in self._entries.items())
+        earlier = ((self._names.get(entry["id"], [name])[-1], name) for name, entry in self._entries.items())
         return {old: new for old, new in earlier if old != new and not self.is_own(new)}
 
     def remember(self) -> None:
-        names = {entry["id"]: name for name, entry in self._entries.items()}
+        before = self._names or {}
+        names = {entry["id"]: [before.get(entry["id"], [name])[0], name] for name, entry in self._entries.items()}
         if self._names_file and names != self._names:
             draft = self._names_file.with_suffix(".new")
             try:
@@ -43,6 +44,10 @@ class Registry:
             except OSError as error:
                 raise StateError(f"Cannot write {self._names_file}: {error.strerror}.") from None
         self._names = names
+
+    def name_now(self, first: str) -> str:
+        """The stream goes on calling a renamed entity by its first name."""
+        return next((now for own, now in (self._names or {}).values() if own == first != now), first)
 
     def is_own(self, entity: str) -> bool:
         """Also under a name that a user has given it."""
@@ -58,8 +63,9 @@ class Registry:
         is_setting = entry.get("entity_category") and state.entity.startswith(LAMPS)
         return Sender(state.entity, "device" if is_setting else state.device_class, room, state.unit)
 
-    def _stored_names(self) -> dict[str, str]:
+    def _stored_names(self) -> dict[str, list[str]]:
         try:
-            return dict(json.loads(self._names_file.read_bytes())) if self._names_file else {}
-        except (OSError, ValueError, TypeError):  # Only the renames since the last run depend on it.
+            stored = json.loads(self._names_file.read_bytes()) if self._names_file else {}
+            return {entry: [first, now] for entry, (first, now) in stored.items()}
+        except (OSError, ValueError, TypeError, AttributeError):  # Only the renames since the last run depend on it.
             return {}

@@ -67,6 +67,10 @@ class Session:
         started, now, left_off = min(times), max(times), known.cursor.time
         is_first = left_off is None
         start = now - known.history if left_off is None else max(left_off, now - _LONGEST_GAP)
+        if known.cursor.is_whole:
+            unchanged = {own.entity: own.value for own in current.values() if not known.cursor.is_before(own)}
+            known.values = unchanged | known.values
+        known.cursor.is_whole = False
         # An entity's first state of all is no change, and nor is its first after a start of Home Assistant.
         unseen = set(current if is_first else ())
         restarted = set(current if left_off is None or started > left_off else ())
@@ -85,6 +89,8 @@ class Session:
         gone = [State(now, entity, None, origin=Origin.SNAPSHOT) for entity in known.values.keys() - current.keys()]
         now = max(now, known.cursor.time or now)
         self._put([own._replace(time=now) for own in (*current.values(), *gone) if self._is_news(own)])
+        known.cursor.is_whole = True
+        self._inlet.put([], known.cursor.position)
 
     def _is_news(self, state: State) -> bool:
         return self._known.values.get(state.entity) != state.value
