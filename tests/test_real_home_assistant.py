@@ -1,49 +1,41 @@
 """Against a real Home Assistant and a real broker, on loopback. Each test has entities of its own."""
 
+import json
 import os
-import shutil
-import socket
 import subprocess
+import time
 from contextlib import closing
 
 import pytest
+from live_runs import until
 
+from brokers import PROGRAM, Mosquitto, wait_for
 from hearthflow.errors import SettingError
 from hearthflow.live.hass import HomeAssistantFeed, RecorderFeed
-from home_assistant.inlet import following, until
-from home_assistant.real import INSTALLED, Cable, RealHomeAssistant, free_port
+from home_assistant.inlet import following
+from home_assistant.real import INSTALLED, Cable, RealHomeAssistant
+from support import COMMAND, read
 
-BROKER = shutil.which("mosquitto", path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
+COMPILING = 600  # Seconds, for a first run on a loaded machine.
 pytestmark = pytest.mark.skipif(
-    not (os.environ.get("CI") or (BROKER and (INSTALLED / "ready").exists())),
+    not (os.environ.get("CI") or (PROGRAM and (INSTALLED / "ready").exists())),
     reason="it needs mosquitto, and the Home Assistant that `make home-assistant` installs",
 )
 
 
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+@pytest.fixture(scope="module")
+def broker(tmp_path_factory):
+    assert PROGRAM, "mosquitto is not installed"
+    with Mosquitto(tmp_path_factory.mktemp("broker")) as started:
+        yield started
 
 
 @pytest.fixture(scope="module")
-def broker_port():
-    port = free_port()
-    with subprocess.Popen([BROKER, "-p", str(port)], stderr=subprocess.DEVNULL) as broker:  # On loopback only.
-        try:
-            until(lambda: is_listening(port))
-            yield port
-        finally:
-            broker.terminate()
-
-
-@pytest.fixture(scope="module")
-def running(tmp_path_factory, broker_port):
-    home = RealHomeAssistant(tmp_path_factory.mktemp("home-assistant"), broker_port)
-    try:
-        home.start()
-        yield home
-    finally:
-        home.stop()
+def running(tmp_path_factory, broker):
+    home = RealHomeAssistant(tmp_path_factory.mktemp("home-assistant"), broker.port)
+    home.start()
+    yield home
+    home.stop()
 
 
 @pytest.fixture
@@ -97,7 +89,7 @@ def test_the_gap_is_filled_once_after_a_reconnect_and_after_a_restart(home):
     values, origins = zip(*kept.of("sensor.count"), *later.of("sensor.count"), strict=True)
     assert list(map(int, values)) == list(range(123))
     assert "SNAPSHOT" not in origins[1:]
-    assert {own.origin.name for own in later.readings if own.sender.name != "sensor.count"} == {"SNAPSHOT"}
+    assert len(later.readings) == 3
 
 
 @pytest.mark.parametrize("account", ["admin", "user"])
@@ -153,6 +145,37 @@ def test_the_recorder_is_read_as_it_grows(home):
     assert kept.of("light.porch")[-2:] == [("on", "AUTOMATION"), ("off", "PERSON")]
     assert (kept.sender("sensor.shelf").unit, kept.of("sensor.hearthflow_hall_chance")) == ("lx", [])
     assert kept.renames[-1] == ("light.shelf", "light.bookcase")
+
+
+def test_results_appear_by_discovery_and_are_not_read_back(home, broker, tmp_path):
+    def shows(entity, *states):
+        assert service.poll() is None
+        time.sleep(0.2)  # Home Assistant shares the cores.
+        return home.states().get(entity) in states
+
+    def has_chance():
+        """Each change of a sensor brings a new chance."""
+        home.set("binary_sensor.hall_motion", "off", device_class="motion")
+        home.set("binary_sensor.hall_motion", "on", device_class="motion")
+        return shows("sensor.hearthflow_light_stairs_turn_on", *map(str, range(101)))
+
+    command = [*COMMAND, "run", home.address, "--state", tmp_path, "--publish", broker.address, "--json"]
+    with subprocess.Popen([*command, "--publish-every", "0"], stdout=subprocess.PIPE) as service:
+        try:
+            wait_for(lambda: shows("switch.hearthflow_pause", "off"), COMPILING)
+            wait_for(has_chance, COMPILING)
+            until(lambda: shows("binary_sensor.hearthflow_hall_occupied", "on"))
+            assert shows("event.hearthflow_light_stairs_suggest", "unknown")
+            home.turn("switch.hearthflow_pause", "on")
+            until(lambda: shows("switch.hearthflow_pause", "on"))
+        finally:
+            service.terminate()
+        summary = json.loads(service.communicate()[0])
+    until(lambda: home.states()["binary_sensor.hearthflow_hall_occupied"] == "unavailable")
+    assert (service.returncode, summary["rejected"]) == (0, 0)
+    archived = {event.sensor for event in read(tmp_path).events()}
+    assert "binary_sensor.hall_motion" in archived
+    assert not [name for name in archived if ".hearthflow_" in name]
 
 
 def test_both_feeds_outlast_a_restart_of_home_assistant(home):

@@ -2,16 +2,9 @@
 
 import json
 import threading
-import time
 from contextlib import contextmanager
 
-
-def until(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return result
+from live_runs import until
 
 
 class Kept:
@@ -20,9 +13,11 @@ class Kept:
         self.has_room.set()
         self.readings, self.causes, self.rejected, self.renames = [], [], [], []
         self.position = self.time_zone = self.error = None
+        self.is_stalled = False
         self.is_live, self.catch_ups, self.live_from = False, 0, None
 
     def put(self, readings, position=None, acknowledge=None):
+        self.is_stalled = not self.has_room.is_set()
         self.has_room.wait()
         self.position = json.loads(json.dumps(position))
         self.readings += readings

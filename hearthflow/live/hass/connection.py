@@ -34,27 +34,28 @@ class RefusedError(Exception):
 
 @contextmanager
 def connected(server: Server, stopping: threading.Event) -> Iterator["Connection"]:
-    # Given a socket, the library follows no redirect and uses no proxy, so the token goes to this host alone.
-    with socket.create_connection((server.host, server.port), _OPEN_SECONDS) as plain:
-        plain.settimeout(None)
-        with connect(
-            server.url,
-            sock=plain,
-            ssl=server.tls,
-            open_timeout=_OPEN_SECONDS,
-            close_timeout=1,
-            max_size=_MAX_FRAME_BYTES,
-            logger=_SILENT,
-        ) as websocket:
-            _log_in(websocket, server)
-            connection = Connection(websocket, stopping)
-            reader = threading.Thread(target=connection.read, name="hearthflow-hass-socket", daemon=True)
-            reader.start()
-            try:
-                yield connection
-            finally:
-                websocket.close()
-                reader.join()
+    with (
+        socket.create_connection((server.host, server.port), _OPEN_SECONDS) as plain,
+        _opened(plain, server) as websocket,
+    ):
+        _log_in(websocket, server)
+        connection = Connection(websocket, stopping)
+        reader = threading.Thread(target=connection.read, name="hearthflow-hass-socket", daemon=True)
+        reader.start()
+        try:
+            yield connection
+        finally:
+            websocket.close()
+            reader.join()
+
+
+def _opened(plain: socket.socket, server: Server) -> ClientConnection:
+    """Given a socket, the library follows no redirect and uses no proxy, so the token goes to this host alone."""
+    plain.settimeout(None)
+    try:
+        return connect(server.url, sock=plain, ssl=server.tls, close_timeout=1, max_size=_MAX_FRAME_BYTES, logger=_SILENT)
+    except ValueError as error:  # It wraps the answer that redirects.
+        raise error.__cause__ or error from None
 
 
 def _log_in(websocket: ClientConnection, server: Server) -> None:

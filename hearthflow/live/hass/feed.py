@@ -90,8 +90,8 @@ class HomeAssistantFeed:
             raise SettingError(f"{self.name} does not speak TLS. Use ha://, or another port.") from None
         if isinstance(error, InvalidStatus) and (status := error.response.status_code) < HTTPStatus.NOT_FOUND:
             raise SettingError(
-                f"{self.name} answered with HTTP {status} and no WebSocket. Check the port, whether it needs has://, "
-                "and that this machine is not in Home Assistant's ip_bans.yaml."
+                f"{self.name} answered with HTTP {status} and no WebSocket. No redirect is followed. Check the port, "
+                "whether it needs has://, and that this machine is not in Home Assistant's ip_bans.yaml."
             ) from None
 
 

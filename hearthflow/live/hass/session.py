@@ -33,7 +33,6 @@ class Knowledge:
 class Session:
     def __init__(self, connection: Connection, inlet: Inlet, known: Knowledge) -> None:
         self._connection, self._inlet, self._known = connection, inlet, known
-        self._read_until: dict[str, int] = {}
         self._moved: dict[str, str] = {}
 
     def catch_up(self) -> None:
@@ -50,15 +49,12 @@ class Session:
         if current := {state.entity: state for state in states if not self._known.registry.is_own(state.entity)}:
             self._fill_gap(current)
         # What has arrived meanwhile is history too, and its first events are already among the current states.
-        self._read_until = {entity: state.time for entity, state in current.items()}
-        while events := self._connection.events(block=False):
-            self._take(events)
-            if len(events) < _READINGS_PER_PUT:  # A busy home never leaves the queue empty.
-                break
+        self._take(self._connection.events(block=False), {entity: own.time for entity, own in current.items()})
+        self._take(self._connection.events(block=False), {})
 
     def follow(self) -> None:
         while True:
-            self._take(self._connection.events(block=True))
+            self._take(self._connection.events(block=True), {})
 
     def _fill_gap(self, current: dict[str, State]) -> None:
         """Every time here is Home Assistant's own, so the two machines' clocks need not agree."""
@@ -95,13 +91,13 @@ class Session:
     def _is_news(self, state: State) -> bool:
         return self._known.values.get(state.entity) != state.value
 
-    def _take(self, events: list[Json]) -> None:
+    def _take(self, events: list[Json], read_until: dict[str, int]) -> None:
         if any(map(self._needs_registry, events)):
             self._refresh()
         states = []
         for event in events:
             try:
-                if state := self._state(event):
+                if (state := self._state(event)) and state.time > read_until.get(state.entity, BEFORE_ALL):
                     states.append(state)
             except (LookupError, TypeError, ValueError, AttributeError):
                 self._inlet.reject(str(event), "not an event of Home Assistant")
@@ -131,11 +127,7 @@ class Session:
         if new["last_changed"] != new["last_updated"] or self._known.registry.is_own(entity):
             return None  # History leaves out changes of attributes too.
         origin = Origin.SNAPSHOT if old is None else self._known.origins.of(entity, new["context"])
-        state = state_in(new, origin)._replace(entity=entity)
-        read_until = self._read_until.get(entity, BEFORE_ALL)
-        if state.time >= read_until:  # The overlap is over, so a clock that is set back later loses nothing.
-            self._read_until.pop(entity, None)
-        return state if state.time > read_until else None
+        return state_in(new, origin)._replace(entity=entity)
 
     def _refresh(self) -> None:
         known = self._known
