@@ -53,7 +53,9 @@ def _opened(plain: socket.socket, server: Server) -> ClientConnection:
     """Given a socket, the library follows no redirect and uses no proxy, so the token goes to this host alone."""
     plain.settimeout(None)
     try:
-        return connect(server.url, sock=plain, ssl=server.tls, close_timeout=1, max_size=_MAX_FRAME_BYTES, logger=_SILENT)
+        return connect(
+            server.url, sock=plain, ssl=server.tls, close_timeout=1, max_size=_MAX_FRAME_BYTES, logger=_SILENT
+        )
     except ValueError as error:  # It wraps the answer that redirects.
         raise error.__cause__ or error from None
 
