@@ -7,14 +7,14 @@ import time
 from contextlib import closing
 
 import pytest
-from live_runs import until
+from live_runs import running, until
 
 from brokers import PROGRAM, Mosquitto, wait_for
 from hearthflow.errors import SettingError
 from hearthflow.live.hass import HomeAssistantFeed, RecorderFeed
 from home_assistant.inlet import following
 from home_assistant.real import INSTALLED, Cable, RealHomeAssistant
-from support import COMMAND, read
+from support import COMMAND, read, run
 
 COMPILING = 600  # Seconds, for a first run on a loaded machine.
 pytestmark = pytest.mark.skipif(
@@ -26,12 +26,12 @@ pytestmark = pytest.mark.skipif(
 @pytest.fixture(scope="module")
 def broker(tmp_path_factory):
     assert PROGRAM, "mosquitto is not installed"
-    with Mosquitto(tmp_path_factory.mktemp("broker")) as started:
-        yield started
+    with Mosquitto(tmp_path_factory.mktemp("broker")) as made:
+        yield made
 
 
 @pytest.fixture(scope="module")
-def running(tmp_path_factory, broker):
+def started(tmp_path_factory, broker):
     home = RealHomeAssistant(tmp_path_factory.mktemp("home-assistant"), broker.port)
     home.start()
     yield home
@@ -39,9 +39,9 @@ def running(tmp_path_factory, broker):
 
 
 @pytest.fixture
-def home(running, monkeypatch):
-    monkeypatch.setenv("HEARTHFLOW_HA_TOKEN", running.tokens["admin"])
-    return running
+def home(started, monkeypatch):
+    monkeypatch.setenv("HEARTHFLOW_HA_TOKEN", started.tokens["admin"])
+    return started
 
 
 def dusk(home):
@@ -145,6 +145,22 @@ def test_the_recorder_is_read_as_it_grows(home):
     assert kept.of("light.porch")[-2:] == [("on", "AUTOMATION"), ("off", "PERSON")]
     assert (kept.sender("sensor.shelf").unit, kept.of("sensor.hearthflow_hall_chance")) == ("lx", [])
     assert kept.renames[-1] == ("light.shelf", "light.bookcase")
+
+
+def test_a_state_from_the_recorder_goes_on_with_the_api_and_has_nothing_twice(home, tmp_path):
+    def sent(kept):
+        return [event.value for event in kept.events if event.sensor == "sensor.carried"]
+
+    for number in range(3):
+        home.set("sensor.carried", str(number))
+    with following(HomeAssistantFeed(home.address)):  # It waits for the recorder's commit.
+        done = run("replay", home.database, "--state", tmp_path, "--pipeline", "clean", "--tz", "Europe/Berlin")
+    assert done.returncode == 0, done.stderr
+    home.set("sensor.carried", "3")
+    with running(HomeAssistantFeed(home.address), state=tmp_path, pipeline="clean", tz=None) as kept:
+        home.set("sensor.carried", "4")
+        until(lambda: 4 in sent(kept))
+    assert [event.value for event in read(tmp_path).events() if event.sensor == "sensor.carried"] == [0, 1, 2, 3, 4]
 
 
 def test_results_appear_by_discovery_and_are_not_read_back(home, broker, tmp_path):

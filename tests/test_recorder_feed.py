@@ -3,6 +3,7 @@
 import sqlite3
 
 import pytest
+from live_runs import running, until
 
 from hearthflow.cli.run_hass import feed_for
 from hearthflow.errors import LogError
@@ -62,6 +63,17 @@ def test_each_row_is_read_once_through_a_purge(recorder, purge):
     count(recorder, *range(9, 20))
     with following(RecorderFeed(recorder.path), kept.position) as later:
         assert counted(kept) + counted(later) == list(range(20))
+
+
+def test_the_service_takes_each_commit_at_its_own_times_and_goes_on_after_a_stop(recorder, tmp_path):
+    for minute in 0, 2:
+        count(recorder, minute)
+        with running(RecorderFeed(recorder.path), state=tmp_path / "state") as kept:
+            count(recorder, minute + 1)
+            until(lambda minute=minute: minute in [event.value for event in kept.events])
+        assert kept.summary.restamped == 0
+    archived = [(f"2024-01-01T10:0{minute}:00+00:00", "sensor.a", minute) for minute in range(4)]
+    assert rows(read(tmp_path / "state")) == archived
 
 
 def test_a_row_with_an_earlier_time_is_read_and_one_with_none_rejected(recorder):
