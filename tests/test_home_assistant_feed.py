@@ -8,13 +8,13 @@ from contextlib import closing
 from http import HTTPStatus
 
 import pytest
-from live_runs import running, until
 
 from hearthflow.errors import SettingError
 from hearthflow.live.hass import HomeAssistantFeed
 from hearthflow.live.hass.server import server_at
 from home_assistant.fake import TOKEN, FakeHomeAssistant
 from home_assistant.inlet import following
+from live_runs import running, until
 from support import run
 
 

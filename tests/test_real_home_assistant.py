@@ -7,13 +7,13 @@ import time
 from contextlib import closing
 
 import pytest
-from live_runs import running, until
 
 from brokers import PROGRAM, Mosquitto, wait_for
 from hearthflow.errors import SettingError
 from hearthflow.live.hass import HomeAssistantFeed, RecorderFeed
 from home_assistant.inlet import following
 from home_assistant.real import INSTALLED, Cable, RealHomeAssistant
+from live_runs import running, until
 from support import COMMAND, read, run
 
 COMPILING = 600  # Seconds, for a first run on a loaded machine.

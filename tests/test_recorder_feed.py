@@ -3,12 +3,12 @@
 import sqlite3
 
 import pytest
-from live_runs import running, until
 
 from hearthflow.cli.run_hass import feed_for
 from hearthflow.errors import LogError
 from hearthflow.live.hass import RecorderFeed
 from home_assistant.inlet import following
+from live_runs import running, until
 from support import read, rows
 
 
