@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from hearthflow.engine.reorder import ReorderBuffer as ReorderBuffer
     from hearthflow.errors import HearthflowError as HearthflowError
     from hearthflow.inspection import inspect as inspect
+    from hearthflow.live.forgetting import forget as forget
+    from hearthflow.live.history import ContinuedReplay as ContinuedReplay
+    from hearthflow.live.service import Live as Live
     from hearthflow.pipelines import load_pipeline as load_pipeline
     from hearthflow.predictors import load_model as load_model
     from hearthflow.replay.replay import Replay as Replay
@@ -30,10 +33,12 @@ _MODULES = {
     "Branch": "engine.pipeline",
     "Comparison": "comparison",
     "Context": "engine.context",
+    "ContinuedReplay": "live.history",
     "Engine": "engine.engine",
     "Event": "engine.event",
     "HearthflowError": "errors",
     "Home": "engine.home",
+    "Live": "live.service",
     "Operator": "engine.operator",
     "Origin": "engine.batch",
     "Pipeline": "engine.pipeline",
@@ -41,6 +46,7 @@ _MODULES = {
     "Replay": "replay.replay",
     "Result": "replay.replay",
     "evaluate": "comparison",
+    "forget": "live.forgetting",
     "inspect": "inspection",
     "load_model": "predictors",
     "load_pipeline": "pipelines",

@@ -1,8 +1,11 @@
 import pytest
 from hypothesis import settings
 
+from brokers import Mosquitto
 from hearthflow.datasets import simulate
 from recorders import Recorder
+
+collect_ignore = ["home_assistant/serve.py"]  # It runs in Home Assistant's own Python.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -44,3 +47,10 @@ def recorder(tmp_path):
     made = Recorder(tmp_path / "config #1?" / "home-assistant_v2.db")
     yield made
     made.database.close()
+
+
+@pytest.fixture
+def mosquitto(tmp_path_factory):
+    """A real broker on loopback, with no login."""
+    with Mosquitto(tmp_path_factory.mktemp("mosquitto")) as broker:
+        yield broker

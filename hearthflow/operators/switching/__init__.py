@@ -1,0 +1,4 @@
+"""Deciding when to switch a light. Only the live service carries a decision out."""
+
+COMMAND, WITHHELD = "/command", "/withheld"
+PAUSE = "hearthflow/pause"
