@@ -185,9 +185,9 @@ def test_a_full_disk_and_sigterm_are_explained_and_lose_nothing(home, tmp_path):
 
 
 def test_kills_at_random_moments_change_nothing():
-    command = [sys.executable, ROOT / "benchmarks/kills.py", "--kills", "8", "--days", "1", "--pipeline", "clean"]
+    command = [sys.executable, ROOT / "benchmarks/kills.py", "--kills", "15", "--days", "1", "--pipeline", "clean"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert (done.returncode, "8 kills" in done.stdout) == (0, True), done.stdout + done.stderr
+    assert (done.returncode, "15 kills" in done.stdout) == (0, True), done.stdout + done.stderr
 
 
 def test_history_carries_over_into_a_live_run_and_is_never_learned_twice(home, tmp_path):
