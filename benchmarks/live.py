@@ -112,7 +112,7 @@ def year(folder: Path, options: argparse.Namespace) -> None:
 def day(folder: Path, options: argparse.Namespace) -> None:
     """Readings come one by one, and the service's clocks are set to each one's time."""
     start, readings = after_history(folder, options)
-    now, answered, delays, costs, syncs = [start], threading.Event(), [], [], []
+    now, answered, delays, used, syncs = [start], threading.Event(), [], [], []
     clocks, fsync = (wall.ticks, wall.system_time), os.fsync
     wall.ticks = wall.system_time = lambda: now[0]
     os.fsync = lambda file: syncs.append(fsync(file))
@@ -121,14 +121,17 @@ def day(folder: Path, options: argparse.Namespace) -> None:
         for reading in readings:
             now[0] = max(reading.time, now[0] + 2)
             answered.clear()
-            began, used = time.perf_counter(), time.process_time()
+            began = time.perf_counter()
             inlet.put([reading._replace(time=None)])
             answered.wait()
             delays.append(time.perf_counter() - began)
-            costs.append(time.process_time() - used)
 
-    archived = size_of(folder, "state/archive/*")
-    sink = Watch(lambda step, _: step.clock > now[0] and answered.set())
+    def watch(step, is_live) -> None:
+        if step.clock > now[0] and not answered.is_set():
+            used.append(time.thread_time())
+            answered.set()
+
+    archived, sink = size_of(folder, "state/archive/*"), Watch(watch)
     hf.Live(Script(script), state=folder / "state").run(options.pipeline, sinks=[sink])
     (wall.ticks, wall.system_time), os.fsync = clocks, fsync
     archived, checkpoint = size_of(folder, "state/archive/*") - archived, max(folder.glob("state/*.checkpoint"))
@@ -136,7 +139,7 @@ def day(folder: Path, options: argparse.Namespace) -> None:
         f"A day of {len(readings):,} readings after {options.history} days: {archived / 1e6:.2f} MB archived, "
         f"a checkpoint of {checkpoint.stat().st_size / 1e6:.1f} MB, and {len(syncs):,} syncs"
     )
-    for name, seconds in ("From put to the sinks", delays), ("Processor time in that", costs):
+    for name, seconds in ("From put to the sinks", delays), ("The stream's processor time for each", np.diff(used)):
         median, high, most = np.percentile(seconds, [50, 99, 100]) * 1e3
         print(f"{name}: {median:.1f} ms, {high:.1f} at the 99th percentile, {most:.0f} at most")
 
