@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from hearthflow.engine.operator import Operator as Operator
     from hearthflow.engine.pipeline import Branch as Branch
     from hearthflow.engine.pipeline import Pipeline as Pipeline
-    from hearthflow.engine.reorder import ReorderBuffer as ReorderBuffer
     from hearthflow.errors import HearthflowError as HearthflowError
     from hearthflow.inspection import inspect as inspect
     from hearthflow.live.forgetting import forget as forget
@@ -42,7 +41,6 @@ _MODULES = {
     "Operator": "engine.operator",
     "Origin": "engine.batch",
     "Pipeline": "engine.pipeline",
-    "ReorderBuffer": "engine.reorder",
     "Replay": "replay.replay",
     "Result": "replay.replay",
     "evaluate": "comparison",

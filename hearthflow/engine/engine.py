@@ -112,7 +112,7 @@ class Engine:
 
     def _steps_of(self, batch: Batch) -> Iterator[Step]:
         if not in_order(batch.time, self.clock, NEVER):
-            raise HearthflowError("Events must reach the engine in time order; pass a feed through ReorderBuffer.")
+            raise HearthflowError("Events must reach the engine in time order. hf.Live puts a feed in order.")
         start, rows, sensors, messages = 0, len(batch), self.home.sensors, self.home.messages
         while start < rows:
             # A kind may only change between batches, or earlier events would see it.
