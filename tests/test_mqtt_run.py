@@ -10,7 +10,7 @@ import pytest
 
 import hearthflow as hf
 from brokers import Mosquitto, wait_for
-from hearthflow.live.mqtt import MqttFeed
+from hearthflow.live.mqtt import MqttFeed, MqttSink
 from hearthflow.operators import DropRepeats, Normalise
 from support import COMMAND, read, run
 
@@ -46,11 +46,11 @@ class Kept:
 
 
 @contextmanager
-def serving(broker, folder, *operators):
+def serving(broker, folder, *operators, sinks=()):
     service, kept = hf.Live(MqttFeed(broker.address), state=folder), Kept()
     broker.publish("mark/battery", 50.5, retain=True)  # The clock starts with the first event.
     with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(service.run, hf.Pipeline(*operators), sinks=[kept])
+        running = pool.submit(service.run, hf.Pipeline(*operators), sinks=[*sinks, kept])
         try:
             wait_for(lambda: kept.is_live or running.done(), 600)
             yield kept
@@ -97,6 +97,31 @@ def test_repeats_are_no_motion(mosquitto, tmp_path):
             mosquitto.publish("zigbee2mqtt/hall", json.dumps({"occupancy": occupancy, "battery": battery}))
         changes = [(event.kind, event.value) for event in kept.until_now(mosquitto)]
     assert changes == [("motion", 0), ("battery", 80), ("motion", 1), ("battery", 79)]
+
+
+class OnChange(hf.Operator):
+    def on_event(self, event, ctx):
+        if event.sensor == "pir":
+            ctx.emit("hall/occupied", event.value)
+            ctx.emit("lamp/turn_on", 0.9)
+            ctx.emit("lamp/suggest", 0.9)
+
+
+@pytest.mark.parametrize("has_checkpoints", [True, False])
+def test_the_sink_starts_from_the_results_that_it_has_missed(mosquitto, tmp_path, write, has_checkpoints):
+    state, seen = tmp_path / "state", mosquitto.watch("hearthflow/#")
+    for year, (word, payload) in enumerate([("ON", "ON"), ("OFF", "OFF")], 2100):  # New, and then back.
+        log = write(f"{year}-01-01 08:00:00 pir {word}\n{year}-01-01 09:00:00 door OPEN\n")
+        hf.ContinuedReplay(log, state=state, tz="UTC").run(hf.Pipeline(OnChange()))
+        for checkpoint in () if has_checkpoints else state.glob("*.checkpoint"):
+            checkpoint.unlink()
+        seen.clear()
+        with serving(mosquitto, state, OnChange(), sinks=[MqttSink(mosquitto.address)]):
+            wait_for(lambda: ("hearthflow/status", "online") in [own[:2] for own in seen])
+        assert {own[:2] for own in seen if "/results/" in own[0]} == {
+            ("hearthflow/results/hall/occupied", payload),
+            ("hearthflow/results/lamp/turn_on", "None"),
+        }
 
 
 def test_the_command_from_login_to_entities_and_through_a_kill(tmp_path):

@@ -24,6 +24,9 @@ class Host:
         self.clock, self.readings, self.rejected = 0, [], []
         sink.open(position, self)
 
+    def latest(self):
+        return EMPTY
+
     def put(self, readings):
         self.readings += readings
 

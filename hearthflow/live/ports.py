@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from hearthflow.decoders.readings import Sender
-from hearthflow.engine.batch import Origin
+from hearthflow.engine.batch import Batch, Origin
 from hearthflow.engine.engine import Step
 from hearthflow.engine.home import Home
 
@@ -74,6 +74,9 @@ class Host(Protocol):
     home: Home
     feeds: Sequence[Feed]
     inlet: Inlet  # For what people send back, such as a pause switch. It needs no `caught_up`.
+
+    def latest(self) -> Batch:
+        """The last output of each sensor so far, however old, and whether or not this sink was given it."""
 
     def expect(self, light: str, on: bool) -> None:
         """Record on disk that hearthflow is about to switch a light, so that the change gets its origin."""

@@ -13,6 +13,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from hearthflow.engine.batch import Batch
 from hearthflow.engine.engine import Step
 from hearthflow.engine.parameters import DurationOrNever, PositiveDuration, validated
 from hearthflow.engine.pipeline import Part
@@ -119,6 +120,9 @@ class Live:
         """Have `run` save its state and return. Any thread may call it."""
         self._is_asked_to_stop = True
         self._wakes.put(None)
+
+    def latest(self) -> Batch:
+        return self._state.stream.latest.batch()
 
     def expect(self, light: str, on: bool) -> None:
         self._state.note({"expected": {light: [bool(on), self._state.clock + _EXPECTED_FOR]}})

@@ -12,6 +12,7 @@ from hearthflow.engine.batch import EMPTY, Batch
 from hearthflow.engine.engine import Engine, Step
 from hearthflow.engine.messages import MAX_MESSAGES, NUMBER
 from hearthflow.engine.units import Conversion, converted
+from hearthflow.live.latest import Latest
 from hearthflow.replay.archive.segments import Entry
 from hearthflow.replay.senders import UNCHANGED, in_one_unit
 
@@ -27,11 +28,12 @@ class Stream:
             [Entry(time, Sender(*sender), *rest) for time, sender, *rest in saved["waiting"]] if saved else []
         )
         self._first_units: dict[int, str] = dict(saved["first_units"]) if saved else {}
+        self.latest = Latest(saved.get("latest", ()) if saved else ())  # The first checkpoints lack it.
         self._sensors: dict[Sender, int] = {}
         self._conversions: dict[Sender, Conversion] = {}
 
     def saved(self) -> dict[str, Any]:
-        return {"waiting": self.waiting, "first_units": list(self._first_units.items())}
+        return {"waiting": self.waiting, "first_units": list(self._first_units.items()), "latest": self.latest.saved()}
 
     def add(self, entries: Sequence[Entry]) -> None:
         self.waiting += entries
@@ -46,10 +48,15 @@ class Stream:
             if sender not in self._sensors:
                 # What is newly said of a sensor must not reach back to earlier instants.
                 cut = bisect_right(due, time - 1, start, row, key=_TIME)
-                yield from self.engine.steps(self._batch(due[start:cut]), time)
+                yield from self._run(due[start:cut], time)
                 start = cut
                 self._describe(sender)
-        yield from self.engine.steps(self._batch(due[start:]), clock)
+        yield from self._run(due[start:], clock)
+
+    def _run(self, entries: Sequence[Entry], until: int) -> Iterator[Step]:
+        for step in self.engine.steps(self._batch(entries), until):
+            self.latest.note(step.outputs)
+            yield step
 
     def _describe(self, sender: Sender) -> None:
         sensors = self.engine.home.sensors

@@ -4,8 +4,10 @@ from datetime import timedelta
 
 import numpy as np
 
+from hearthflow.engine.batch import EMPTY
 from hearthflow.engine.engine import Step
 from hearthflow.engine.event import Event
+from hearthflow.engine.times import BEFORE_ALL
 from hearthflow.errors import SettingError
 from hearthflow.live.mqtt.broker import Broker
 from hearthflow.live.mqtt.entities import Entities
@@ -41,6 +43,7 @@ class MqttSink:
         self._expiries: dict[str, int] = dict(position["expiries"])
         self._publisher = Publisher(self._broker, self._entities, self._every.total_seconds(), host.inlet)
         self._publisher.show(list(self._results.items()), self._is_paused, is_live=False)
+        self.write(Step(EMPTY, host.latest(), BEFORE_ALL), is_live=False)  # From a replay, or a run without this sink.
 
     def write(self, step: Step, is_live: bool) -> None:
         changes: list[tuple[str, Result]] = []
