@@ -10,8 +10,9 @@ import pytest
 
 import hearthflow as hf
 from brokers import Mosquitto, wait_for
+from hearthflow.live.acting import Acting
 from hearthflow.live.mqtt import MqttFeed, MqttSink
-from hearthflow.operators import DropRepeats, Normalise
+from hearthflow.operators import DropRepeats, Normalise, Switching
 from support import COMMAND, read, run
 
 SECRET = "s3cret-word"
@@ -122,6 +123,21 @@ def test_the_sink_starts_from_the_results_that_it_has_missed(mosquitto, tmp_path
             ("hearthflow/results/hall/occupied", payload),
             ("hearthflow/results/lamp/turn_on", "None"),
         }
+
+
+def test_a_home_that_has_said_nothing_yet_is_online_and_can_be_paused(mosquitto, tmp_path, caplog):
+    seen, service = mosquitto.watch("hearthflow/#"), hf.Live(MqttFeed(mosquitto.address), state=tmp_path / "state")
+    sinks = [MqttSink(mosquitto.address), Acting(Switching(lights="light.hall"))]
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(service.run, "clean", tmp_path / "out.csv", sinks=sinks)
+        try:
+            wait_for(lambda: ("hearthflow/status", "online") in [own[:2] for own in seen], 600)
+            assert "light.hall" not in caplog.text  # It is too early to miss it.
+            mosquitto.publish("hearthflow/pause/set", "ON")
+            wait_for(lambda: ("hearthflow/pause", "ON") in [own[:2] for own in seen])
+        finally:
+            service.stop()
+    assert running.result().events_in == 1
 
 
 def test_the_command_from_login_to_entities_and_through_a_kill(tmp_path):

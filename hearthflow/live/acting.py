@@ -8,7 +8,7 @@ from hearthflow.engine.context import Context
 from hearthflow.engine.engine import Step
 from hearthflow.engine.event import Event
 from hearthflow.engine.operator import started
-from hearthflow.engine.times import SECOND
+from hearthflow.engine.times import BEFORE_ALL, SECOND
 from hearthflow.errors import SettingError
 from hearthflow.live.ports import Host, Position, Switchboard
 from hearthflow.operators.shared.merging import merged
@@ -46,6 +46,8 @@ class Acting:
             _log.warning("Switching counts as paused, as it has missed the pause switch. Turn that on and off again.")
 
     def write(self, step: Step, is_live: bool) -> None:
+        if step.clock == BEFORE_ALL:
+            return
         # A step can hold inputs whose results come with the next.
         inputs = Batch.concat([self._waiting, Batch(*step.inputs.columns)])
         ready = int(inputs.time.searchsorted(step.clock, "right"))

@@ -91,7 +91,10 @@ class Sink(Protocol):
         """`position` is that of the checkpoint. The steps since then are written again."""
 
     def write(self, step: Step, is_live: bool) -> None:
-        """A step `is_live` if it is run for the first time, and every feed has caught up."""
+        """A step `is_live` if it is run for the first time, and every feed has caught up.
+
+        Until the first event starts the clock, live steps are empty and their clock is `BEFORE_ALL`.
+        """
 
     def position(self) -> Position:
         """Make what was written last, and say where it ends."""

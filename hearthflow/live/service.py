@@ -13,11 +13,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from hearthflow.engine.batch import Batch
+from hearthflow.engine.batch import EMPTY, Batch
 from hearthflow.engine.engine import Step
 from hearthflow.engine.parameters import DurationOrNever, PositiveDuration, validated
 from hearthflow.engine.pipeline import Part
-from hearthflow.engine.times import SECOND, micros
+from hearthflow.engine.times import BEFORE_ALL, SECOND, micros
 from hearthflow.errors import HearthflowError, LogError, OperatorError, OutputError, SettingError, explain, suggest
 from hearthflow.live import wall
 from hearthflow.live.folder import log
@@ -186,6 +186,8 @@ class Live:
         while not (self._is_asked_to_stop or all(inlet.has_ended and not inlet.queue for inlet in inlets)):
             taken = self._intake.round()
             self._run(taken)
+            if taken.is_live and state.clock == BEFORE_ALL and not any(inlet.queue for inlet in inlets):
+                self._write(Step(EMPTY, EMPTY, BEFORE_ALL), is_live=True)  # No heartbeat comes before the first event.
             now = wall.ticks()
             is_stale = taken.is_live and state.clock >= state.saved_at + checkpoint_every
             if (is_stale or counts.events_in >= events_saved + _EVENTS_PER_CHECKPOINT) and state.can_checkpoint:
