@@ -95,8 +95,9 @@ def test_case_12_a_renamed_light_keeps_its_past_and_can_be_switched(home, tmp_pa
         home.set("13:00", "light.porch", "off")
         home.set("14:00", "light.porch", "on")
 
-    def switch(feed, _):
-        assert feed.switch("light.bulb_3", False)
+    def switch(feed, kept):
+        until(lambda: kept.events)
+        assert feed.switch(*kept.host.names_in_feeds("light.bulb_3"), False)
         assert until(lambda: home.asked("call_service"))[0]["target"] == {"entity_id": "light.garden"}
 
     home.register("light.bulb_3")

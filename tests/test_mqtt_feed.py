@@ -121,7 +121,7 @@ def test_retained_messages_are_snapshots_with_their_units_and_availability(mosqu
     assert {(own.sender.unit, own.origin) for own in inlet.readings[:2]} == {("lx", Origin.SNAPSHOT)}
 
 
-def test_a_rename_keeps_its_place_among_the_readings_and_redirects_commands(mosquitto):
+def test_a_rename_keeps_its_place_among_the_readings(mosquitto):
     with reading(mosquitto.address) as inlet:
         pass
     mosquitto.publish("zigbee2mqtt/bulb", '{"state": "ON"}')
@@ -130,12 +130,6 @@ def test_a_rename_keeps_its_place_among_the_readings_and_redirects_commands(mosq
     with reading(mosquitto.address, inlet.position) as inlet:
         assert len(inlet.after(mosquitto)) == 2
     assert inlet.renames == [(1, "zigbee2mqtt/bulb", "zigbee2mqtt/porch")]
-    mosquitto.publish("zigbee2mqtt/bridge/state", "online", retain=True)
-    feed, seen = MqttFeed(mosquitto.address), mosquitto.watch("+/+/set")
-    with reading(feed, inlet.position) as inlet:
-        inlet.after(mosquitto)
-        assert feed.switch("zigbee2mqtt/bulb/state", True)
-        assert wait_for(lambda: seen)[0][0] == "zigbee2mqtt/porch/set"
 
 
 @pytest.mark.parametrize("archived", [0, 30, 60])

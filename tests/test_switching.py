@@ -167,6 +167,9 @@ class Service:
         self.sink = Acting(op.Switching(**{"lights": LIGHT} | settings))
         self.sink.open(position, self)
 
+    def names_in_feeds(self, sensor):
+        return [sensor]
+
     def expect(self, light, on):
         self.calls.append(("expect", light, on))
 

@@ -26,6 +26,11 @@ class Devices:
             self._below["/".join(parts[:depth])][f"{device}/{sender.name}"] = sender
         return sender
 
+    def remove(self, device: str) -> None:
+        for senders in self._below.values():
+            for key in [key for key in senders if key.startswith(f"{device}/")]:
+                del senders[key]
+
     def availability(self, device: str) -> Handler:
         def handle(payload: Any, out: Readings) -> None:
             if is_offline(payload):

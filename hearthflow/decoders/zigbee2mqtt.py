@@ -82,7 +82,7 @@ class Zigbee2Mqtt:
             for device in parse_json(payload) if type(payload) is str else payload:
                 topic = f"{base}/{device['friendly_name']}"
                 if (old := self._names.get(device["ieee_address"], topic)) != topic:
-                    out.renames.append((old, topic))
+                    self._move(old, topic, out)
                 self._names[device["ieee_address"]] = topic
                 for key, sensor_type, unit in _exposed((device.get("definition") or {}).get("exposes", [])):
                     self._exposed[f"{topic}/{key}"] = sensor_type, unit
@@ -92,7 +92,13 @@ class Zigbee2Mqtt:
 
     def _rename(self, base: str, fields: dict[str, Any], out: Readings) -> None:
         if fields.get("status", "ok") == "ok" and fields.get("data/from") and fields.get("data/to"):
-            out.renames.append((f"{base}/{fields['data/from']}", f"{base}/{fields['data/to']}"))
+            self._move(f"{base}/{fields['data/from']}", f"{base}/{fields['data/to']}", out)
+
+    def _move(self, old: str, new: str, out: Readings) -> None:
+        out.renames.append((old, new))
+        self._devices.remove(old)  # Or the old name would go offline with the bridge, and seem to be in use again.
+        for senders in self._senders.values():
+            senders.clear()
 
 
 def _exposed(items: list[dict[str, Any]]) -> Iterator[tuple[str, str, str | None]]:

@@ -83,7 +83,7 @@ class Acting:
             _log.warning("Not switching %s: the command is %.0f s old by this machine's clock.", what, age)
         else:
             self._host.expect(light, on)
-            if any(board.switch(light, on) for board in self._boards):
+            if any(board.switch(name, on) for name in self._host.names_in_feeds(light) for board in self._boards):
                 _log.info("Switching %s: %s.", what, decision.word)
             else:
                 _log.warning("Cannot switch %s: no feed has a way to.", what)

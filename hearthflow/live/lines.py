@@ -12,6 +12,7 @@ from hearthflow.live import wall
 from hearthflow.live.folder import log
 from hearthflow.live.inlets import Delivery, QueueInlet
 from hearthflow.live.ports import Position, Reading
+from hearthflow.live.renames import translated
 from hearthflow.replay.formats.text import recognise_text
 from hearthflow.replay.merge import Rows
 from hearthflow.replay.options import ReadOptions
@@ -86,7 +87,8 @@ class LineReader:
             Reading(senders[sender], value if message == NUMBER else texts[message], time, _ORIGINS[origin])
             for time, sender, value, message, origin in zip(*(column.tolist() for column in rows), strict=True)
         ]
-        for _, old, new in self._senders.renamed:
+        for time, old, new in self._senders.renamed:  # They overtake the block, which must be delivered whole.
+            readings = [_renamed(own, old, new) if (own.time or 0) <= time else own for own in readings]
             inlet.rename(old, new)
         as_written, offsets = bool(times.as_written), times.changes
         inlet.deliver(Delivery(readings, position, None, wall.ticks(), inlet.is_live, as_written, offsets))
@@ -144,3 +146,8 @@ class LineReader:
 
 def whole_lines(text: bytes) -> bytes:
     return text[: text.rfind(b"\n") + 1 or text.rfind(b"\r", 0, -1) + 1]
+
+
+def _renamed(reading: Reading, old: str, new: str) -> Reading:
+    name, device = (translated(own, {old: new}) for own in (reading.sender.name, reading.sender.device))
+    return reading._replace(sender=reading.sender._replace(name=name, device=device))

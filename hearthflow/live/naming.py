@@ -5,12 +5,14 @@ import math
 from collections import defaultdict
 from collections.abc import Collection
 from functools import lru_cache
+from itertools import count
 from numbers import Real
 
 from hearthflow.decoders.readings import Sender, UndecodableError
 from hearthflow.engine.messages import number_in
 from hearthflow.engine.sensors import MAX_SENSORS
 from hearthflow.live.folder import log
+from hearthflow.live.renames import is_under, translated
 from hearthflow.replay.archive.ledger import Ledger
 from hearthflow.replay.archive.segments import Facts
 from hearthflow.replay.numbers import read_quantity
@@ -41,10 +43,20 @@ class Naming:
         return self._known[sender], message
 
     def rename(self, old: str, new: str, facts: Facts) -> None:
-        if old != new and new not in self._renames:
-            self._renames[new] = facts.setdefault("renames", {})[new] = first = self._first_name(old)
-            self._known.clear()
-            log.info(f"{old!r} was renamed to {new!r}. It keeps what was learned, and the name {first!r} in results.")
+        """Whatever takes the old name next is another sensor, so a name is set aside for that."""
+        first = self._first_name(old)
+        is_repeat = old in self._renames and not self._has_spoken(first)
+        if old == new or is_repeat:
+            return
+        spares = (f"{old} ({number})" for number in count(2))
+        spare = next(own for own in spares if own not in self._renames.values() and not self._has_spoken(own))
+        self._renames |= {old: spare, new: first}
+        facts.setdefault("renames", {}).update({old: spare, new: first})
+        self._known.clear()
+        log.info(f"{old!r} was renamed to {new!r}. It keeps what was learned, and the name {first!r} in results.")
+
+    def _has_spoken(self, first: str) -> bool:
+        return any(is_under(name, first) for name in self._namesakes)
 
     def _named(self, sender: Sender, facts: Facts) -> Sender:
         if not sender.name or not _is_text(sender.name):
@@ -62,10 +74,7 @@ class Naming:
         return Sender(name, "label" if is_label else sender.type, sender.room, sender.unit)
 
     def _first_name(self, name: str) -> str:
-        for new, first in self._renames.items():
-            if name == new or name.startswith(f"{new}/"):
-                return first + name.removeprefix(new)
-        return name
+        return translated(name, self._renames)
 
 
 def path_of(sender: Sender) -> str:

@@ -65,7 +65,10 @@ class Switchboard(Protocol):
     """A feed that can also switch the lights that it reports."""
 
     def switch(self, light: str, on: bool) -> bool:
-        """Send the command without waiting, never again later, and say whether the light is this feed's."""
+        """Send the command without waiting, never again later, and say whether the light is this feed's.
+
+        `light` is the name that the feed has for it now.
+        """
 
 
 class Host(Protocol):
@@ -77,6 +80,9 @@ class Host(Protocol):
 
     def latest(self) -> Batch:
         """The last output of each sensor so far, however old, and whether or not this sink was given it."""
+
+    def names_in_feeds(self, sensor: str) -> list[str]:
+        """What feeds now call a sensor of the stream."""
 
     def expect(self, light: str, on: bool) -> None:
         """Record on disk that hearthflow is about to switch a light, so that the change gets its origin."""

@@ -26,6 +26,7 @@ from hearthflow.live.intake import Intake, Round
 from hearthflow.live.lines import LineReader
 from hearthflow.live.output import FileSink, StandardOutput
 from hearthflow.live.ports import Feed, Inlet, Sink
+from hearthflow.live.renames import name_now
 from hearthflow.live.standard_input import InputFeed
 from hearthflow.live.state import State
 from hearthflow.live.summary import Counts, LiveSummary
@@ -123,6 +124,9 @@ class Live:
 
     def latest(self) -> Batch:
         return self._state.stream.latest.batch()
+
+    def names_in_feeds(self, sensor: str) -> list[str]:
+        return [now] if (now := name_now(sensor, self._state.ledger.renames)) else []
 
     def expect(self, light: str, on: bool) -> None:
         self._state.note({"expected": {light: [bool(on), self._state.clock + _EXPECTED_FOR]}})

@@ -69,7 +69,6 @@ class HomeAssistantFeed:
             pause = min(2 * pause, _LONGEST_PAUSE)
 
     def switch(self, light: str, on: bool) -> bool:
-        light = self._known.registry.name_now(light)
         if light not in self._known.values:
             return False
         if connection := self._live:

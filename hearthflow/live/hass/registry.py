@@ -45,10 +45,6 @@ class Registry:
                 raise StateError(f"Cannot write {self._names_file}: {error.strerror}.") from None
         self._names = names
 
-    def name_now(self, first: str) -> str:
-        """The stream goes on calling a renamed entity by its first name."""
-        return next((now for own, now in (self._names or {}).values() if own == first != now), first)
-
     def is_own(self, entity: str) -> bool:
         """Also under a name that a user has given it."""
         entry = self._entries.get(entity, {})

@@ -15,7 +15,6 @@ class Commands:
     """A light need not have spoken since the start: its bridge's or its device's retained status is enough."""
 
     def __init__(self) -> None:
-        self.renames: list[tuple[str, str]] = []  # In results, a light keeps its first name.
         self._bases: tuple[str, ...] = ()
         self._tasmota: dict[str, str] = {}  # Where a device takes commands.
         self._esphome: dict[str, str | None] = {}  # None if several nodes have a light of that name.
@@ -38,8 +37,6 @@ class Commands:
 
     def command(self, light: str, on: bool) -> tuple[str, str] | None:
         """A topic and a payload."""
-        for old, new in self.renames:
-            light = new + light.removeprefix(old) if light.startswith(f"{old}/") else light
         state, (device, _, key) = "ON" if on else "OFF", light.rpartition("/")
         if "+" in light or "#" in light:
             return None

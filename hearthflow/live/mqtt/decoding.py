@@ -37,7 +37,6 @@ class Decoding:
             origins += [Origin.SNAPSHOT if message.is_retained else Origin.DEVICE] * (len(out.senders) - len(origins))
             if out.renames:
                 inlet.put([*_checked(out, origins, inlet)])
-                self.commands.renames += out.renames
                 for old, new in out.renames:
                     inlet.rename(old, new)
                 out, origins = Readings(), []

@@ -24,7 +24,7 @@ _COMMAND_SECONDS = 2
 class MqttFeed:
     """Reads the address's topic and all below it. `mapping` is a TOML file of `[[topic]]` tables.
 
-    Its position is its session's name at the broker, a mark of the last acknowledged message, and any renames.
+    Its position is its session's name at the broker, and a mark of the last acknowledged message.
     """
 
     def __init__(self, broker: Broker | str, mapping: str | Path | None = None) -> None:
@@ -40,7 +40,7 @@ class MqttFeed:
 
     def read(self, position: Position, inlet: Inlet) -> None:
         # 23 letters and digits are what every broker must take.
-        self._session, self._mark, *self._decoding.commands.renames = position or (OWN + secrets.token_hex(6), 0)
+        self._session, self._mark, *_ = position or (OWN + secrets.token_hex(6), 0)
         if position is None:
             inlet.put([], self._position())
         terms = Terms([self._topic], self._session)
@@ -79,19 +79,16 @@ class MqttFeed:
 
     def _hand_over(self, messages: list[Message], inlet: Inlet, connection: Connection, archived: int = 0) -> None:
         new = [message for message in messages[:archived] if not message.is_repeated] + messages[archived:]
-        renames = len(self._decoding.commands.renames)
         readings, owed = self._decoding.readings(new, inlet), [message for message in messages if message.number]
         if owed:
             self._mark, self._put = _mark(owed[-1]), self._put + 1
             acknowledge = partial(self._acknowledge, connection, [message.number for message in owed], self._put)
             inlet.put(readings, self._position(), acknowledge)
-        elif len(self._decoding.commands.renames) > renames:
-            inlet.put(readings, self._position())
         elif readings:
             inlet.put(readings)
 
     def _position(self) -> Position:
-        return [self._session, self._mark, *self._decoding.commands.renames]
+        return [self._session, self._mark]
 
     def _acknowledge(self, connection: Connection, numbers: list[int], put: int) -> None:
         connection.soon(partial(connection.client.acknowledge, numbers))

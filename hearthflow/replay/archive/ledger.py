@@ -41,7 +41,7 @@ class Ledger:
     offsets: list[list[int]] = field(default_factory=list)  # Without a zone: when each offset began.
 
     names: dict[str, str] = field(default_factory=dict)  # A sensor's name, by its sender's path.
-    renames: dict[str, str] = field(default_factory=dict)  # From the new name to the first.
+    renames: dict[str, str] = field(default_factory=dict)  # From a name in a feed to that in the stream.
     expected: dict[str, list[Any] | None] = field(default_factory=dict)  # By light: its new state, and until when.
     late_refits: dict[str, int] = field(default_factory=dict)  # When each took over, by when it began.
 
