@@ -7,9 +7,10 @@ import pytest
 import hearthflow as hf
 from hearthflow.decoders.mqtt import MqttDecoder
 from hearthflow.decoders.readings import Readings
+from hearthflow.engine.times import HOUR
 from hearthflow.live.acting import Acting
 from hearthflow.operators import Switching
-from live_runs import reading, running
+from live_runs import Pushed, reading, running
 
 
 class Scripted:
@@ -94,6 +95,7 @@ class Suggesting(hf.Operator):
 def switched(tmp_path, monkeypatch):
     """What the feed is asked to switch when a light is suggested after the script, and after a restart."""
     monkeypatch.setattr("hearthflow.live.acting.STALE_SECONDS", 600)
+    monkeypatch.setattr("hearthflow.live.service._EXPECTED_FOR", HOUR)
 
     def run(script, light, **settings):
         for feed in Scripted(script), Scripted("go"):
@@ -115,3 +117,12 @@ def switched(tmp_path, monkeypatch):
 )
 def test_a_light_is_switched_by_the_name_that_it_has_now(script, light, names, switched):
     assert switched(script, light) == names
+
+
+@pytest.mark.parametrize(("script", "name"), [("bulb", "bulb"), ("bulb porch", "porch"), ("bulb bulb>shed", "shed")])
+def test_a_light_with_an_alias_is_switched_by_the_feeds_name(script, name, switched, write, tmp_path):
+    home = write('[sensors.porch]\naliases = ["bulb"]\n', "home.toml")
+    assert switched(script, "porch", home=home) == [name]
+    with running(feed := Pushed(), state=tmp_path / "state", home=home) as kept:
+        feed.inlet.put([reading(name, "on")])
+    assert [(event.sensor, event.origin) for event in kept.events] == [("porch", hf.Origin.HEARTHFLOW)]

@@ -82,7 +82,7 @@ class Host(Protocol):
         """The last output of each sensor so far, however old, and whether or not this sink was given it."""
 
     def names_in_feeds(self, sensor: str) -> list[str]:
-        """What feeds now call a sensor of the stream."""
+        """What feeds now call a sensor of the stream, through renames and aliases. The one heard last is first."""
 
     def expect(self, light: str, on: bool) -> None:
         """Record on disk that hearthflow is about to switch a light, so that the change gets its origin."""

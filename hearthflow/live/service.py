@@ -126,11 +126,18 @@ class Live:
         return self._state.stream.latest.batch()
 
     def names_in_feeds(self, sensor: str) -> list[str]:
-        return [now] if (now := name_now(sensor, self._state.ledger.renames)) else []
+        return [now for own in self._archived_names(sensor) if (now := name_now(own, self._state.ledger.renames))]
 
     def expect(self, light: str, on: bool) -> None:
-        self._state.note({"expected": {light: [bool(on), self._state.clock + _EXPECTED_FOR]}})
+        until = self._state.clock + _EXPECTED_FOR
+        self._state.note({"expected": {name: [bool(on), until] for name in self._archived_names(light)}})
         self._state.archive.sync()
+
+    def _archived_names(self, sensor: str) -> list[str]:
+        """The archive knows nothing of the home file's aliases. The name that was heard last comes first."""
+        heard, find = self._state.ledger.heard, self.home.sensors.find
+        names = [name for name in heard if find(name, -1) == find(sensor, -2)]
+        return sorted(names, key=heard.__getitem__, reverse=True) or [sensor]
 
     def _recover(self, stack: ExitStack) -> None:
         state, ledger = self._state, self._state.ledger
