@@ -53,6 +53,7 @@ def test_the_threshold_gives_what_was_asked_on_later_days(precision, false_alarm
         ({"origin": hf.Origin.AUTOMATION}, "16 of its last 16 turn-ons were made by one"),
         ({"delay": 0.2}, "16 of its last 16 turn-ons came within a second after door went on"),
         ({"delay": 4}, None),
+        ({"origin": hf.Origin.HEARTHFLOW, "delay": 0.2}, None),
     ],
 )
 def test_an_automated_light_is_named(settings, evidence):

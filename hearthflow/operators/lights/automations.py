@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hearthflow.engine.batch import Origin
 from hearthflow.engine.state import Stateful
 from hearthflow.engine.times import MINUTE, SECOND
 from hearthflow.models.lights.examples import recency
@@ -16,13 +17,13 @@ _TURN_ONS_KEPT, _FEWEST_TURN_ONS = 100, 10
 
 
 class Automations(Stateful):
-    """Keeps what seemed to cause each light's latest turn-ons."""
+    """Keeps what seemed to cause each light's latest turn-ons, other than hearthflow's own."""
 
     def __init__(self) -> None:
         self._causes: dict[int, list[int]] = {}
 
     def note(self, moments: Moments, queue: Columns, first: int) -> None:
-        for row in np.flatnonzero(moments.turned_on).tolist():
+        for row in np.flatnonzero((moments.turned_on != 0) & (moments.origin != Origin.HEARTHFLOW)).tolist():
             turned_on, within_minute = int(moments.turned_on[row]), moments.local[row] % MINUTE
             if turned_on < 0:
                 cause = _BY_MACHINE

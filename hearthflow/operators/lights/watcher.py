@@ -37,6 +37,7 @@ class Moments(NamedTuple):
     is_off: Array  # By target.
     turned_on: Array
     light_is_off: Array  # By light.
+    origin: Array  # Of the row's change.
 
 
 class Watcher(Stateful):
@@ -147,6 +148,7 @@ def _describe(
         np.empty(room, np.int16),
         np.empty((room, len(lights)), np.bool_),
     )
+    origins = np.zeros(room, np.uint8)
     while count < room:
         now = time[used] if used < len(time) else until
         if home["next_minute"] <= min(now, home["heard"] + _LONGEST_SILENCE) and home["heard"] > BEFORE_ALL:
@@ -172,6 +174,7 @@ def _describe(
             turned_on = is_on * max(slots[code, TARGET] + 1, 0) * (-1 if by_machine(origin[used]) else 1)
             token = FIRST_SWITCH + 2 * slot + is_on if slot >= 0 else OTHER_SWITCH
             _write(rows, count, now, token, turned_on, roles, zone, known)
+            origins[count] = origin[used]
             count += 1
         elif roles[code] & (IS_ILLUMINANCE | IS_AMBIENT) and value[used] == value[used]:
             slot = slots[code, ILLUMINANCE] if roles[code] & IS_ILLUMINANCE else slots[code, AMBIENT]
@@ -179,7 +182,8 @@ def _describe(
                 traces.note_reading(measures[slot], value[used], now)
         used += 1
     a, b, c, d, e, f, g, h = rows
-    return (a[:count], b[:count], c[:count], d[:count], e[:count], f[:count], g[:count], h[:count]), used, group
+    filled = a[:count], b[:count], c[:count], d[:count], e[:count], f[:count], g[:count], h[:count], origins[:count]
+    return filled, used, group
 
 
 @inlined
