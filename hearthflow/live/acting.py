@@ -8,7 +8,7 @@ from hearthflow.engine.context import Context
 from hearthflow.engine.engine import Step
 from hearthflow.engine.event import Event
 from hearthflow.engine.operator import started
-from hearthflow.engine.times import SECOND
+from hearthflow.engine.times import BEFORE_ALL, SECOND
 from hearthflow.errors import SettingError
 from hearthflow.live.ports import Host, Position, Switchboard
 from hearthflow.operators.shared.merging import merged
@@ -46,6 +46,8 @@ class Acting:
             _log.warning("Switching counts as paused, as it has missed the pause switch. Turn that on and off again.")
 
     def write(self, step: Step, is_live: bool) -> None:
+        if step.clock == BEFORE_ALL:
+            return
         # A step can hold inputs whose results come with the next.
         inputs = Batch.concat([self._waiting, Batch(*step.inputs.columns)])
         ready = int(inputs.time.searchsorted(step.clock, "right"))
@@ -81,7 +83,7 @@ class Acting:
             _log.warning("Not switching %s: the command is %.0f s old by this machine's clock.", what, age)
         else:
             self._host.expect(light, on)
-            if any(board.switch(light, on) for board in self._boards):
+            if any(board.switch(name, on) for name in self._host.names_in_feeds(light) for board in self._boards):
                 _log.info("Switching %s: %s.", what, decision.word)
             else:
                 _log.warning("Cannot switch %s: no feed has a way to.", what)

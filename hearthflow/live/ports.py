@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from hearthflow.decoders.readings import Sender
-from hearthflow.engine.batch import Origin
+from hearthflow.engine.batch import Batch, Origin
 from hearthflow.engine.engine import Step
 from hearthflow.engine.home import Home
 
@@ -65,7 +65,10 @@ class Switchboard(Protocol):
     """A feed that can also switch the lights that it reports."""
 
     def switch(self, light: str, on: bool) -> bool:
-        """Send the command without waiting, never again later, and say whether the light is this feed's."""
+        """Send the command without waiting, never again later, and say whether the light is this feed's.
+
+        `light` is the name that the feed has for it now.
+        """
 
 
 class Host(Protocol):
@@ -74,6 +77,12 @@ class Host(Protocol):
     home: Home
     feeds: Sequence[Feed]
     inlet: Inlet  # For what people send back, such as a pause switch. It needs no `caught_up`.
+
+    def latest(self) -> Batch:
+        """The last output of each sensor so far, however old, and whether or not this sink was given it."""
+
+    def names_in_feeds(self, sensor: str) -> list[str]:
+        """What feeds now call a sensor of the stream, through renames and aliases. The one heard last is first."""
 
     def expect(self, light: str, on: bool) -> None:
         """Record on disk that hearthflow is about to switch a light, so that the change gets its origin."""
@@ -88,7 +97,10 @@ class Sink(Protocol):
         """`position` is that of the checkpoint. The steps since then are written again."""
 
     def write(self, step: Step, is_live: bool) -> None:
-        """A step `is_live` if it is run for the first time, and every feed has caught up."""
+        """A step `is_live` if it is run for the first time, and every feed has caught up.
+
+        Until the first event starts the clock, live steps are empty and their clock is `BEFORE_ALL`.
+        """
 
     def position(self) -> Position:
         """Make what was written last, and say where it ends."""

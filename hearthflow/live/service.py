@@ -13,10 +13,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from hearthflow.engine.batch import EMPTY, Batch
 from hearthflow.engine.engine import Step
 from hearthflow.engine.parameters import DurationOrNever, PositiveDuration, validated
 from hearthflow.engine.pipeline import Part
-from hearthflow.engine.times import SECOND, micros
+from hearthflow.engine.times import BEFORE_ALL, SECOND, micros
 from hearthflow.errors import HearthflowError, LogError, OperatorError, OutputError, SettingError, explain, suggest
 from hearthflow.live import wall
 from hearthflow.live.folder import log
@@ -25,6 +26,7 @@ from hearthflow.live.intake import Intake, Round
 from hearthflow.live.lines import LineReader
 from hearthflow.live.output import FileSink, StandardOutput
 from hearthflow.live.ports import Feed, Inlet, Sink
+from hearthflow.live.renames import name_now
 from hearthflow.live.standard_input import InputFeed
 from hearthflow.live.state import State
 from hearthflow.live.summary import Counts, LiveSummary
@@ -120,9 +122,22 @@ class Live:
         self._is_asked_to_stop = True
         self._wakes.put(None)
 
+    def latest(self) -> Batch:
+        return self._state.stream.latest.batch()
+
+    def names_in_feeds(self, sensor: str) -> list[str]:
+        return [now for own in self._archived_names(sensor) if (now := name_now(own, self._state.ledger.renames))]
+
     def expect(self, light: str, on: bool) -> None:
-        self._state.note({"expected": {light: [bool(on), self._state.clock + _EXPECTED_FOR]}})
+        until = self._state.clock + _EXPECTED_FOR
+        self._state.note({"expected": {name: [bool(on), until] for name in self._archived_names(light)}})
         self._state.archive.sync()
+
+    def _archived_names(self, sensor: str) -> list[str]:
+        """The archive knows nothing of the home file's aliases. The name that was heard last comes first."""
+        heard, find = self._state.ledger.heard, self.home.sensors.find
+        names = [name for name in heard if find(name, -1) == find(sensor, -2)]
+        return sorted(names, key=heard.__getitem__, reverse=True) or [sensor]
 
     def _recover(self, stack: ExitStack) -> None:
         state, ledger = self._state, self._state.ledger
@@ -182,6 +197,8 @@ class Live:
         while not (self._is_asked_to_stop or all(inlet.has_ended and not inlet.queue for inlet in inlets)):
             taken = self._intake.round()
             self._run(taken)
+            if taken.is_live and state.clock == BEFORE_ALL and not any(inlet.queue for inlet in inlets):
+                self._write(Step(EMPTY, EMPTY, BEFORE_ALL), is_live=True)  # No heartbeat comes before the first event.
             now = wall.ticks()
             is_stale = taken.is_live and state.clock >= state.saved_at + checkpoint_every
             if (is_stale or counts.events_in >= events_saved + _EVENTS_PER_CHECKPOINT) and state.can_checkpoint:
