@@ -93,7 +93,7 @@ def test_features_follow_the_local_clock_through_a_clock_change():
 def test_a_flood_of_sensors_and_changes_still_gets_its_chances(write):
     lines = [f"2024-01-01 10:00,pir_{n},{state}\n" for state in ["off", "on"] * 3 for n in range(500)]
     log = write("time,sensor,state\n2024-01-01 09:00,light.a,off\n" + "".join(lines) + "2024-01-01 11:00,pir_0,off\n")
-    chances = hf.Replay(log).run().to_pandas().value
+    chances = hf.Replay(log).run("lights").to_pandas().value
     assert len(chances) == 2501
     assert chances.between(0, 0.05).all()
 
