@@ -236,3 +236,23 @@ def test_a_late_refit_stalls_nothing_and_takes_over_at_the_same_moment_in_the_ar
     plain = hf.Replay(read(state).to_pandas()).run(pipeline)
     assert [event.value for event in plain.events()] != [event.value for event in kept.events]
     assert rows(plain)[-20:] == rows(hf.Replay(state).run(pipeline))[-20:]
+
+
+def test_the_local_clock_follows_daylight_saving_without_a_restart(tmp_path):
+    evenings = [stamp("21:30:00", "2026-03-28"), stamp("20:30:00", "2026-03-29")]
+    feed = Pushed(*(reading("light.hall", "on", time) for time in evenings), is_live=False)
+    with running(feed, state=tmp_path / "state", tz="Europe/Berlin") as sink:
+        sink.wait_for(2)
+    assert [said[0] for said in sink.said] == ["22:30:00", "22:30:00"]
+    assert sink.events[1].time - sink.events[0].time == timedelta(hours=23)
+
+
+def test_a_sensor_is_found_stuck_while_the_feed_is_silent(tmp_path, passing):
+    pir = "binary_sensor.corridor_motion"
+    feed = Pushed(reading(pir, "off", "21:00:00"), reading(pir, "on", "22:00:00"))
+    with running(feed, state=tmp_path / "state", pipeline="occupancy") as sink:
+        until(lambda: ("22:00:00", "corridor/occupied", "1") in sink.said)
+        passing.by(hours=2)
+        until(lambda: (f"{pir}/stuck", "1") in [said[1:] for said in sink.said])
+        until(lambda: [said[2] for said in sink.said if said[1] == "corridor/occupied"] == ["0", "1", "0"])
+    assert given(sink) == replayed(tmp_path / "state", "occupancy")
