@@ -24,7 +24,7 @@ def test_a_light_that_cannot_be_predicted_is_withheld_and_named():
     chance = random.Random(0)
     log = [(700 * n + chance.uniform(0, 600), name, n % 2) for name in ("door", "window") for n in range(700)]
     log += [(3500 * n + chance.uniform(0, 3400), "light.hall", ["off", "on"][n % 2]) for n in range(140)]
-    result = hf.Replay(frame(log)).run()
+    result = hf.Replay(frame(log)).run("lights")
     assert set(result.to_pandas().sensor) == {"light.hall/turn_on"}
     assert "suggestions are withheld for light.hall" in result.summary.notes[0]
     assert result.summary.findings["suggestions"][0]["threshold"] is None
