@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 import hearthflow as hf
+from brokers import wait_for
 from hearthflow.decoders.readings import Sender
 from hearthflow.live.ports import Reading
 
@@ -14,11 +15,7 @@ PATIENCE = 180
 
 
 def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)
-    return found
+    return wait_for(condition, PATIENCE)
 
 
 def stamp(clock, day="2024-01-01"):

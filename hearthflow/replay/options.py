@@ -1,7 +1,6 @@
 """What a user can say about how to read logs."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -9,15 +8,9 @@ from pydantic import BeforeValidator, Field
 from hearthflow.decoders.audio import SAMPLE_FORMATS
 from hearthflow.decoders.sound import HIGHEST_RATE, LOWEST_RATE, PAPER_THRESHOLDS, checked_thresholds
 from hearthflow.engine.parameters import Names, validated
+from hearthflow.engine.written_time import WrittenTime
 from hearthflow.errors import SettingError, suggest
 from hearthflow.replay.tables.headings import plain
-
-
-def _moment(given: Any) -> datetime | None:
-    try:
-        return None if given is None else datetime.fromisoformat(str(given).strip())
-    except ValueError:
-        raise ValueError(f"{given!r} is not a time; write one like 2024-01-31T18:30") from None
 
 
 def _thresholds(given: Any) -> Any:
@@ -38,7 +31,7 @@ class ReadOptions:
     dates: Literal["day-first", "month-first", "year-first"] | None = None
     decimal: Literal["point", "comma"] | None = None
     encoding: str | None = None
-    sound_start: Annotated[datetime | None, BeforeValidator(_moment)] = None
+    sound_start: WrittenTime = None
     sound_thresholds: Annotated[Sequence[Any] | None, BeforeValidator(_thresholds)] = None
     pcm_rate: Annotated[int, Field(ge=LOWEST_RATE, le=HIGHEST_RATE)] | None = None
     pcm_channels: Annotated[int, Field(ge=1, le=1024)] | None = None

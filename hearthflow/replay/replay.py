@@ -18,6 +18,7 @@ from hearthflow.engine.home import Home
 from hearthflow.engine.operator import Operator
 from hearthflow.engine.pipeline import Part
 from hearthflow.engine.times import BEFORE_ALL, NEVER
+from hearthflow.engine.written_time import as_time
 from hearthflow.errors import HearthflowError, SettingError
 from hearthflow.evaluation.findings import gather_findings
 from hearthflow.pipelines import Loader
@@ -218,6 +219,6 @@ def _frame(given: object) -> "pd.DataFrame":
 
 def read_moment(given: datetime | date | str | None) -> datetime | None:
     try:
-        return None if given is None else datetime.fromisoformat(str(given).strip())
-    except ValueError:
-        raise SettingError(f"{given!r} is not a time; write one like 2024-01-31 or 2024-01-31T18:30.") from None
+        return as_time(given)
+    except ValueError as error:
+        raise SettingError(f"{error}.") from None

@@ -4,10 +4,8 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from hearthflow.engine.batch import Origin
-from hearthflow.engine.times import micros
+from hearthflow.engine.times import UTC_EPOCH, micros
 from hearthflow.live.hass.connection import Json
-
-_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 class State(NamedTuple):
@@ -33,13 +31,13 @@ def state_in(fields: Json, origin: Origin) -> State:
 
 
 def from_iso(text: str) -> int:
-    return micros(datetime.fromisoformat(text) - _EPOCH)
+    return micros(datetime.fromisoformat(text) - UTC_EPOCH)
 
 
 def from_seconds(seconds: float) -> int:
     """Rounded as Home Assistant does, so that a recorded state has the stamp that it had live."""
-    return micros(datetime.fromtimestamp(seconds, UTC) - _EPOCH)
+    return micros(datetime.fromtimestamp(seconds, UTC) - UTC_EPOCH)
 
 
 def iso(time: int) -> str:
-    return (_EPOCH + timedelta(microseconds=time)).isoformat()
+    return (UTC_EPOCH + timedelta(microseconds=time)).isoformat()

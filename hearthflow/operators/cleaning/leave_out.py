@@ -1,11 +1,8 @@
 """The operator `leave_out`."""
 
 from collections.abc import Iterator
-from datetime import datetime
-from typing import Annotated
 
 import numpy as np
-from pydantic import BeforeValidator
 
 from hearthflow.arrays import grown
 from hearthflow.engine.batch import Batch, Origin
@@ -14,20 +11,10 @@ from hearthflow.engine.messages import UNAVAILABLE
 from hearthflow.engine.parameters import Name
 from hearthflow.engine.sensors import Sensors
 from hearthflow.engine.times import BEFORE_ALL, NEVER
+from hearthflow.engine.written_time import WrittenTime
 from hearthflow.errors import SettingError
 from hearthflow.operators.selection import Selective, unheard
 from hearthflow.operators.shared.names import is_or_is_in
-
-
-def _as_time(given: object) -> datetime | None:
-    """pydantic would take 20240103 for a count of seconds."""
-    try:
-        return None if given is None else datetime.fromisoformat(str(given).strip())
-    except ValueError:
-        raise ValueError(f"{given!r} is not a time; write one like 2024-01-31 or 2024-01-31T18:30") from None
-
-
-Moment = Annotated[datetime | None, BeforeValidator(_as_time)]
 
 
 class LeaveOut(Selective):
@@ -43,8 +30,8 @@ class LeaveOut(Selective):
     [('09:00:00', 'door', 0.0), ('10:00:00', 'door', None), ('11:00:00', 'door', 1.0)]
     """
 
-    start: Moment = None
-    until: Moment = None
+    start: WrittenTime = None
+    until: WrittenTime = None
     name: Name | None = None
 
     def setup(self) -> None:

@@ -38,7 +38,6 @@ class Taught(NamedTuple):
 
     features: Array
     occupied: Array
-    people: Array
 
 
 class RoomLearning(Adaptive):
@@ -186,7 +185,7 @@ class RoomLearning(Adaptive):
         features = self.describe(room, moments)
         occupied, people = self.labels(room, moments)
         has_features, described = room.lessons.described(moments.time, features)
-        taught = Taught(described, np.where(has_features & self._learning, occupied, np.float32("nan")), people)
+        taught = Taught(described, np.where(has_features & self._learning, occupied, np.float32("nan")))
         answers = self.answer(room, moments, features, taught, ctx)
         if len(rows := np.flatnonzero(taught.occupied >= 0)):
             room.lessons.add(moments.time[rows], described[rows], occupied[rows], people[rows])
