@@ -13,6 +13,7 @@ from hearthflow.decoders.readings import Sender
 from hearthflow.errors import SettingError, StateError
 from hearthflow.live.history import ContinuedReplay
 from hearthflow.live.ports import Reading
+from hearthflow.operators.shared.names import is_or_is_in
 from hearthflow.testing import check_operator, events_from
 
 SPAN = "2024-01-02..2024-01-03"
@@ -142,3 +143,10 @@ def test_other_mistakes_are_named(tmp_path):
         hf.Replay(frame(LOG), forget="hall")
     (note,) = hf.Replay(frame(LOG), forget="kitchn@2024-01-02").run(Count()).summary.notes
     assert "Did you mean 'kitchen'" in note
+
+
+def test_a_numbered_room_is_not_taken_for_another_with_the_same_digits():
+    sensors = hf.Home().sensors
+    code = sensors.code("pir", "motion", "R1.11")
+    assert is_or_is_in(code, "r 1.11", sensors)
+    assert not is_or_is_in(code, "R11.1", sensors)

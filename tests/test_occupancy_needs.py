@@ -7,7 +7,8 @@ import pytest
 import hearthflow as hf
 from hearthflow import operators as op
 from hearthflow.engine.batch import Origin
-from hearthflow.operators.occupancy.meanings import room_key, use_of
+from hearthflow.operators.occupancy.meanings import use_of
+from hearthflow.operators.shared.names import room_key
 from hearthflow.testing import feed
 from room_logs import MONDAY, at, latest, moving, output_of, passing
 

@@ -13,7 +13,8 @@ from hearthflow.engine.sensors import Sensors
 from hearthflow.engine.times import NEVER
 from hearthflow.evaluation.series import Series
 from hearthflow.operators.occupancy import HOME
-from hearthflow.operators.occupancy.meanings import room_key, use_of
+from hearthflow.operators.occupancy.meanings import use_of
+from hearthflow.operators.shared.names import room_key
 from hearthflow.spool import Spool
 
 

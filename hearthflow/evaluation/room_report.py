@@ -25,7 +25,7 @@ from hearthflow.evaluation.room_labels import Truth
 from hearthflow.evaluation.rooms import ANSWER_DELAY
 from hearthflow.evaluation.stays import stay_figures
 from hearthflow.operators.occupancy import CHANCE, OCCUPIED, PEOPLE, RATE
-from hearthflow.operators.occupancy.meanings import room_key
+from hearthflow.operators.shared.names import room_key
 
 SCORED = CHANCE, OCCUPIED, PEOPLE, RATE
 _OUTCOMES = "true_vacant", "false_occupied", "false_vacant", "true_occupied"

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from hearthflow.engine.operator import Operator
 from hearthflow.engine.times import BEFORE_ALL
-from hearthflow.operators.occupancy.meanings import room_key
+from hearthflow.operators.shared.names import room_key
 
 Spans = list[tuple[int, int]]
 RoomSpans = list[tuple[str, int, int]]

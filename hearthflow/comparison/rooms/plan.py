@@ -11,7 +11,7 @@ from hearthflow.engine.times import BEFORE_ALL, NEVER
 from hearthflow.errors import LogError, SettingError
 from hearthflow.evaluation.room_report import Target
 from hearthflow.evaluation.training_spans import RoomSpans, room_seen_until
-from hearthflow.operators.occupancy.meanings import room_key
+from hearthflow.operators.shared.names import room_key
 
 KNOWN = 0.6  # The share of a room's label rows that come before its split.
 FORWARD, TEST, LEAVE_ONE_OUT = "forward", "test", "leave-one-room-out"

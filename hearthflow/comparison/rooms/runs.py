@@ -17,7 +17,7 @@ from hearthflow.evaluation.findings import Findings, gather_findings
 from hearthflow.evaluation.predictions import Predictions
 from hearthflow.evaluation.room_report import SCORED, RoomReport, mean_figures, with_intervals
 from hearthflow.operators.occupancy.learning import RoomLearning
-from hearthflow.operators.occupancy.meanings import room_key
+from hearthflow.operators.shared.names import room_key
 from hearthflow.spool import Spool
 
 

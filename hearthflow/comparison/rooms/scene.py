@@ -13,7 +13,8 @@ from hearthflow.engine.times import BEFORE_ALL, NEVER
 from hearthflow.evaluation.correlations import correlations
 from hearthflow.evaluation.predictions import Predictions
 from hearthflow.evaluation.room_labels import RoomLabels, room_of
-from hearthflow.operators.occupancy.meanings import room_key, use_of
+from hearthflow.operators.occupancy.meanings import use_of
+from hearthflow.operators.shared.names import room_key
 from hearthflow.spool import Spool
 
 Shown = Callable[[Batch], Batch]

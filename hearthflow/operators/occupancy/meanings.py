@@ -1,6 +1,5 @@
 """What the names of rooms and sensors say about occupancy."""
 
-import re
 from typing import Literal, get_args
 
 from hearthflow.engine.kinds import ANNOTATION, words_of
@@ -48,11 +47,6 @@ PLAYING = {"playing": 1.0, "buffering": 1.0, "paused": 0.0, "idle": 0.0, "standb
 
 # What a sensor can be to its room, beside the sorts of reading.
 USES = (*ROLES, "button", "outer_door", "tracker", "person", "occupied", "count", "reading", "nothing")
-
-
-def room_key(name: str) -> str:
-    """What stays of a name however it is spelt: LivingRoom and living_room are one room, but 1.11 and 11.1 are not."""
-    return "".join(re.findall(r"[^\W_]|(?<=\d).(?=\d)", name.lower())) or name
 
 
 def room_kind(name: str) -> RoomKind:

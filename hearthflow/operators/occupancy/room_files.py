@@ -9,8 +9,8 @@ from hearthflow.errors import SettingError
 from hearthflow.models.model import Weights
 from hearthflow.models.occupancy.samples import Samples
 from hearthflow.operators.adaptation.portable import Learned, fill, flattened, parts_of
-from hearthflow.operators.occupancy.meanings import room_key
 from hearthflow.operators.occupancy.room import Room
+from hearthflow.operators.shared.names import room_key
 
 if TYPE_CHECKING:
     from hearthflow.operators.occupancy.learning import RoomLearning

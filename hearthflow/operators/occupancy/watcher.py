@@ -16,9 +16,10 @@ from hearthflow.engine.units import conversion
 from hearthflow.errors import LogError
 from hearthflow.operators.occupancy import HOME, watching
 from hearthflow.operators.occupancy.columns import READINGS, ROLES, SLOTS, WIDTH, Moments
-from hearthflow.operators.occupancy.meanings import PLAYING, USES, RoomKind, room_key, room_kind, use_of
+from hearthflow.operators.occupancy.meanings import PLAYING, USES, RoomKind, room_kind, use_of
 from hearthflow.operators.occupancy.watching import PASSING, UNPLACED, Known
 from hearthflow.operators.shared.grid import grid_of
+from hearthflow.operators.shared.names import room_key
 
 MAX_ROOMS = 2000
 _MOST_MOMENTS = 4096

@@ -1,5 +1,6 @@
 """Matches the names that users give with sensors and rooms."""
 
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
@@ -7,8 +8,8 @@ from hearthflow.engine.sensors import Sensors
 
 
 def room_key(name: str | None) -> str:
-    """Rooms that differ only in spelling, such as LivingRoom and living_room, are one."""
-    return "".join(filter(str.isalnum, (name or "").lower())) or name or ""
+    """What stays of a name however it is spelt: LivingRoom and living_room are one room, but 1.11 and 11.1 are not."""
+    return "".join(re.findall(r"[^\W_]|(?<=\d).(?=\d)", (name or "").lower())) or name or ""
 
 
 def is_among(sensor: str, patterns: Iterable[str], sensors: Sensors) -> bool:
