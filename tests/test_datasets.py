@@ -153,3 +153,13 @@ def test_a_failed_simulation_leaves_the_old_log(tmp_path, write, log, truth, eve
     with pytest.raises((OutputError, SettingError), match=cause):
         save(simulate(days=1), write("old", log), tmp_path / truth, every)
     assert contents(tmp_path) == {log: b"old"}
+
+
+@pytest.mark.parametrize(
+    ("name", "wrong"), [("home", "home.txt"), ("out", None), ("occupancy", True), ("every", [5]), ("every", 5)]
+)
+def test_a_wrong_type_is_named(tmp_path, name, wrong):
+    right = {"home": simulate(days=1), "out": tmp_path / "home.txt", "occupancy": tmp_path / "truth.csv"}
+    with pytest.raises(SettingError, match=f"^{name} must be"):
+        save(**right | {name: wrong})
+    assert contents(tmp_path) == {}

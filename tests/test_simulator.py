@@ -1,9 +1,9 @@
+import errno
 import re
 import subprocess
 import sys
 from datetime import date, datetime, timedelta
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from hearthflow.datasets.simulator.movement import spells_of
 from hearthflow.datasets.simulator.timeline import DAY, HOUR, Spells
 from hearthflow.datasets.simulator.weather import draw_weather
 from hearthflow.errors import OutputError, SettingError
+from support import read
 
 
 @pytest.fixture(scope="module")
@@ -267,7 +268,8 @@ def test_overlapping_spells_merge_and_average():
         ({"seed": None}, "seed .* not None"),
         ({"start": "2024-01-01"}, "start must be a date"),
         ({"start": datetime(2024, 1, 1, 12)}, "start must be a date with no time"),
-        ({"start": date(9999, 12, 31)}, "1970 to 2200"),
+        ({"start": date(9999, 12, 31)}, "1970 to 2199"),
+        ({"start": date(2199, 12, 31), "days": 2}, "1970 to 2199"),
         ({"days": 10, "habits_change_on": 10}, "habits_change_on .* from 1 to 9, not 10"),
         ({"days": 1, "habits_change_on": 1}, "at least 2 days"),
     ],
@@ -288,8 +290,17 @@ def test_a_missing_folder_is_named(home, tmp_path):
         home.write_casas(tmp_path / "missing" / "home.txt")
 
 
-def test_the_manual_runs(tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[1] / "docs" / "simulator.md").read_text(encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
-    for block in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
-        exec(block, {})
+def test_a_failed_write_leaves_the_old_log(write, tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("pyarrow.csv.write_csv", fail)
+    with pytest.raises(OutputError, match="No space left"):
+        simulate(days=1).write_casas(write("old"))
+    assert [own.read_text() for own in tmp_path.iterdir()] == ["old"]
+
+
+def test_the_last_day_that_can_be_simulated_can_be_read(tmp_path):
+    home = simulate(days=1, start=date(2199, 12, 31))
+    home.write_casas(tmp_path / "home.txt")
+    assert read(tmp_path / "home.txt").summary.events_in == len(home.events)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from hearthflow.datasets.catalogue import Dataset, Download, find
+from hearthflow.datasets.paths import as_path
 from hearthflow.errors import DownloadError, OutputError, SettingError
 
 TIMEOUT_SECONDS = 30
@@ -22,10 +23,10 @@ def download(
     """
     from hearthflow.replay.sinks import whole_or_not_at_all, writing_to
 
-    dataset = find(dataset) if isinstance(dataset, str) else dataset
+    dataset = dataset if isinstance(dataset, Dataset) else find(str(dataset))
     if not dataset.files:
         raise SettingError(f"hearthflow does not download {dataset.name} ({dataset.terms}). Get it from {dataset.page}")
-    target = Path(dataset.name if folder is None else folder).expanduser()
+    target = as_path("folder", dataset.name if folder is None else folder)
     with writing_to(str(target)), ExitStack() as partials:
         wanted = [file for file in dataset.files if not _has_checksum(target / file.name, file.sha256)]
         if not overwrite and (other := next((file for file in wanted if (target / file.name).exists()), None)):

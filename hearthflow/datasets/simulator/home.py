@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hearthflow.datasets.paths import as_path
 from hearthflow.datasets.simulator.chance import Chance
 from hearthflow.datasets.simulator.climate import simulate_climate
 from hearthflow.datasets.simulator.doors import front_door_open, room_door_shut
@@ -22,13 +23,14 @@ from hearthflow.datasets.simulator.schedule import draw_schedule
 from hearthflow.datasets.simulator.sensors import TYPES, Installation
 from hearthflow.datasets.simulator.timeline import DAY
 from hearthflow.datasets.simulator.weather import Weather, draw_weather
+from hearthflow.engine.times import LAST_YEAR
 from hearthflow.errors import SettingError
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MAX_DAYS, MAX_RESIDENTS = 1100, 6
-FIRST_YEAR, LAST_YEAR = 1970, 2200
+FIRST_YEAR = 1970
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,19 +43,22 @@ class SimulatedHome:
     stays: dict[str, list[Stay]]  # By room, with "Outside". The last ones may end after the log does.
     turn_ons: dict[str, int]
     tracks: list[Track]  # Each sensor's messages, at seconds since the start.
-    _log: Log
+    log: Log
 
     def __repr__(self) -> str:
-        return f"<SimulatedHome: {len(self.plan.rooms)} rooms, {self.days} days, {len(self._log):,} events>"
+        return f"<SimulatedHome: {len(self.plan.rooms)} rooms, {self.days} days, {len(self.log):,} events>"
 
     def write_casas(self, path: str | Path) -> None:
-        """Write the log as six tab-separated columns, replacing any file at `path`."""
-        self._log.write_casas(path)
+        """Write the log as six tab-separated columns, which replace any file at `path` once they are whole."""
+        from hearthflow.replay.sinks import whole_or_not_at_all, writing_to
+
+        with whole_or_not_at_all(as_path("path", path), []) as file, writing_to(str(path)):
+            self.log.write_casas(file)
 
     @cached_property
     def events(self) -> "pd.DataFrame":
         """The log's rows, with the columns time, sensor, room, place, message and type."""
-        return self._log.to_pandas()
+        return self.log.to_pandas()
 
     def occupancy(self, every: str | timedelta = "1min") -> "pd.DataFrame":
         """The true head count at each instant of a regular index, with a column for each room."""
@@ -61,7 +66,7 @@ class SimulatedHome:
 
         try:
             step = pd.Timedelta(every)
-        except (ValueError, OverflowError):
+        except (TypeError, ValueError, OverflowError):
             step = pd.Timedelta(0)
         if not step >= pd.Timedelta(seconds=1):
             raise SettingError(f"every must be a second or longer, such as '30s' or '5min', not {every!r}.")
@@ -95,16 +100,17 @@ def simulate(
     span = days + 1
     plan = draw_floor_plan(chance.scalars("floor plan"), residents)
     stays = _live(chance, plan, start, span, habits_change_on)
-    tracks = _sense(chance, plan, stays, draw_weather(chance.of("weather"), start, span), span)
-    lamps = [track.before(days * DAY) for track in tracks if track.sensor.type == TYPES["L"]]
+    weather = draw_weather(chance.of("weather"), start, span)
+    tracks = [track.before(days * DAY) for track in _sense(chance, plan, stays, weather, span)]
+    lamps = [track for track in tracks if track.sensor.type == TYPES["L"]]
     return SimulatedHome(
         start=start,
         days=days,
         plan=plan,
         stays={room: [stay for stay in own if stay.start < days * DAY] for room, own in stays.items()},
         turn_ons={lamp.sensor.name: int(np.count_nonzero(lamp.codes)) for lamp in lamps},
-        tracks=[track.before(days * DAY) for track in tracks],
-        _log=Log(tracks, start, days),
+        tracks=tracks,
+        log=Log(tracks, start),
     )
 
 
@@ -143,8 +149,8 @@ def _check_arguments(days: int, seed: int, residents: int, start: date, change_o
     _check_whole("residents", residents, 1, MAX_RESIDENTS)
     if isinstance(start, datetime) or not isinstance(start, date):
         raise SettingError(f"start must be a date with no time, such as date(2024, 1, 1), not {start!r}.")
-    if not FIRST_YEAR <= start.year <= LAST_YEAR:
-        raise SettingError(f"start must lie in the years {FIRST_YEAR} to {LAST_YEAR}, not on {start}.")
+    if start.year < FIRST_YEAR or (date(LAST_YEAR + 1, 1, 1) - start).days < days:
+        raise SettingError(f"All days must lie in the years {FIRST_YEAR} to {LAST_YEAR}, unlike {days} from {start}.")
     if change_on is not None:
         if days == 1:
             raise SettingError("habits_change_on needs a run of at least 2 days.")

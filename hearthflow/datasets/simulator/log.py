@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 from datetime import date
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from hearthflow.arrays import Array
-from hearthflow.datasets.simulator.timeline import DAY
-from hearthflow.errors import OutputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
 ROWS_PER_WRITE = 100_000
+_COLUMNS = ["sensor", "room", "place", "message", "type"]
 
 
 class Sensor(NamedTuple):
@@ -40,10 +38,10 @@ class Track(NamedTuple):
 class Log:
     """A row is a time and the index of a line, which holds the five other columns."""
 
-    def __init__(self, tracks: Sequence[Track], start: date, days: int) -> None:
+    def __init__(self, tracks: Sequence[Track], start: date) -> None:
         self._lines: list[tuple[str, ...]] = []
         times, lines = [], []
-        for track in (track.before(days * DAY) for track in tracks):
+        for track in tracks:
             name, room, place, type_ = track.sensor
             times.append((track.times * 1e6).astype("timedelta64[us]"))
             lines.append((track.codes + len(self._lines)).astype(np.int32))
@@ -59,23 +57,18 @@ class Log:
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
 
-        lines = pd.DataFrame(self._lines, columns=["sensor", "room", "place", "message", "type"])
+        lines = pd.DataFrame(self._lines, columns=_COLUMNS)
         frame = lines.take(self._line_of_row).reset_index(drop=True)
         frame.insert(0, "time", self._times)
         return frame
 
-    def write_casas(self, path: str | Path) -> None:
+    def write_casas(self, file: IO[bytes]) -> None:
         import pyarrow as pa
         import pyarrow.csv
 
         columns = [pa.array(column) for column in zip(*self._lines, strict=True)]
-        names = ["time", "sensor", "room", "place", "message", "type"]
         options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
-        try:
-            with Path(path).open("wb") as file:
-                for first in range(0, len(self), ROWS_PER_WRITE):
-                    rows = slice(first, first + ROWS_PER_WRITE)
-                    texts = [column.take(self._line_of_row[rows]) for column in columns]
-                    pyarrow.csv.write_csv(pa.table([self._times[rows], *texts], names=names), file, options)
-        except OSError as error:
-            raise OutputError(f"Cannot write {path}: {error.strerror or error}.") from error
+        for first in range(0, len(self), ROWS_PER_WRITE):
+            rows = slice(first, first + ROWS_PER_WRITE)
+            texts = [column.take(self._line_of_row[rows]) for column in columns]
+            pyarrow.csv.write_csv(pa.table([self._times[rows], *texts], names=["time", *_COLUMNS]), file, options)
