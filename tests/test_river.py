@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
-from river import anomaly, base, drift, evaluate, linear_model, metrics, preprocessing, stream
+from river import anomaly, base, drift, evaluate, linear_model, metrics, multioutput, preprocessing, stream, tree
 
 import hearthflow as hf
 from hearthflow import operators as op
@@ -75,6 +75,25 @@ def test_a_regressor_by_name_scores_as_in_river():
     rows = [({"sound": x["sound"]}, x["co2"]) for x, _ in ROWS]
     error = evaluate.progressive_val_score(rows, model, metrics.MAE()).get()
     assert np.abs(np.subtract(found, [y for _, y in rows])).mean() == pytest.approx(error)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        tree.ISOUPTreeRegressor(),
+        multioutput.RegressorChain(preprocessing.StandardScaler() | linear_model.LinearRegression()),
+        preprocessing.StandardScaler() | multioutput.PerOutputRegressor(linear_model.LinearRegression()),
+        multioutput.ClassifierChain(preprocessing.StandardScaler() | linear_model.LogisticRegression()),
+        multioutput.MultiClassEncoder(tree.HoeffdingTreeClassifier()),
+    ],
+)
+def test_a_model_of_several_outputs_learns_the_target(model):
+    twin, expected = model.clone(), []
+    for x, y in ROWS:
+        expected.append((twin.predict_one(features(x)) or {}).get("busy"))
+        twin.learn_one(features(x), {"busy": y})
+    found = results(op.River(model=model, target="busy"), LOG, "busy/predicted")
+    np.testing.assert_allclose(np.array(found, float), np.array(expected, float))
 
 
 def test_an_anomaly_detector_agrees_with_a_plain_loop():

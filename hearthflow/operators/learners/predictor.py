@@ -14,7 +14,7 @@ from hearthflow.engine.times import BEFORE_ALL, NEVER
 from hearthflow.errors import suggest
 from hearthflow.operators.learners.classes import Classes, class_key
 from hearthflow.operators.learners.lessons import Features, Lessons
-from hearthflow.operators.learners.river_models import Task, is_binary
+from hearthflow.operators.learners.river_models import Task, is_binary, with_one_target
 from hearthflow.operators.shared.merging import figures, part
 from hearthflow.operators.windows.snapshot import columns_of
 
@@ -27,7 +27,8 @@ class Predictor:
     def __init__(
         self, model: Any, task: Task, target: str | None, chance_of: float | str | None, lessons: Lessons, name: str
     ) -> None:
-        self._model, self._task, self._target, self._lessons, self._name = model, task, target, lessons, name
+        self._model = with_one_target(model)
+        self._task, self._target, self._lessons, self._name = task, target, lessons, name
         self._chance_of = None if chance_of is None else class_key(chance_of)
         self._latest: Features = {}
         self._vectors: dict[str, Features] = {}

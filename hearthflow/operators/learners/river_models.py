@@ -36,9 +36,9 @@ def task_of(model: Any) -> Task:
     model = _estimator(model)
     if isinstance(model, type):
         raise SettingError(f"model must be an object, not a class: write {model.__name__}().")
-    if isinstance(model, base.Classifier):
+    if isinstance(model, base.Classifier | base.MultiLabelClassifier):
         return "classifier"
-    if isinstance(model, base.Regressor):
+    if isinstance(model, base.Regressor | base.MultiTargetRegressor):
         return "regressor"
     if isinstance(model, base.DriftDetector | base.BinaryDriftDetector):
         return "drift detector"
@@ -46,6 +46,28 @@ def task_of(model: Any) -> Task:
         takes_target = "y" in inspect.signature(model.score_one).parameters
         return "supervised anomaly detector" if takes_target else "anomaly detector"
     raise SettingError(f"{type(model).__name__} is no classifier, regressor, anomaly detector or drift detector.")
+
+
+def with_one_target(model: Any) -> Any:
+    """The model, or a stand-in for it if it takes and gives a dict of targets."""
+    from river import base
+
+    has_several = isinstance(_estimator(model), base.MultiTargetRegressor | base.MultiLabelClassifier)
+    return _OneTarget(model) if has_several else model
+
+
+class _OneTarget:
+    def __init__(self, model: Any) -> None:
+        self._model = model
+
+    def learn_one(self, features: Any, label: Any) -> None:
+        self._model.learn_one(features, {"target": label})
+
+    def predict_one(self, features: Any) -> Any:
+        return (self._model.predict_one(features) or {}).get("target")
+
+    def predict_proba_one(self, features: Any) -> Any:
+        return self._model.predict_proba_one(features).get("target")
 
 
 def is_binary(model: Any) -> bool:
@@ -56,16 +78,15 @@ def is_binary(model: Any) -> bool:
     if isinstance(model, base.Classifier):  # Users' own classifiers seldom declare that they know more.
         declared = type(model).__module__.startswith("river.") and not model._multiclass
         return declared and (not isinstance(model, base.Ensemble) or any(map(is_binary, model)))
-    return isinstance(model, base.BinaryDriftDetector)
+    return isinstance(model, base.BinaryDriftDetector | base.MultiLabelClassifier)
 
 
 def _estimator(model: Any) -> Any:
     """The step of a pipeline or a wrapper that gives the answers."""
     from river import base, compose
 
-    while isinstance(model, compose.Pipeline | base.Wrapper) and not isinstance(
-        model, base.Classifier | base.Regressor
-    ):
+    answering = base.Classifier | base.Regressor | base.MultiLabelClassifier | base.MultiTargetRegressor
+    while isinstance(model, compose.Pipeline | base.Wrapper) and not isinstance(model, answering):
         model = list(model.steps.values())[-1] if isinstance(model, compose.Pipeline) else model._wrapped_model
     return model
 
