@@ -47,9 +47,10 @@ def against_frozen(name, log, frozen_on, scored_from):
     printed = output_of(
         "-m", "hearthflow", "evaluate", log, "--model", "lights", "--model", frozen, "--split", scored_from, "--json"
     )
-    models = json.loads(printed)["models"]
-    adapting, still = (models[own]["mean"]["ap"] for own in ("lights", frozen))
-    gap = [f"{-own:.3f}" for own in reversed(models[frozen]["ap_minus_best"]["interval"])]
+    result = json.loads(printed)
+    adapting, still = (result["models"][own]["mean"]["ap"] for own in ("lights", frozen))
+    gain = next(row for row in result["differences"] if (row["model"], row["minus"]) == ("lights", frozen))
+    gap = [f"{gain[end]:.3f}" for end in ("difference_low", "difference_high")]
     return f"| {name} | {frozen_on} | {adapting:.3f} | {still:.3f} | {' to '.join(gap)} |"
 
 

@@ -11,7 +11,7 @@ from sklearn import metrics
 
 import hearthflow as hf
 from hearthflow import operators as op
-from hearthflow.comparison import export
+from hearthflow.comparison.lights import export
 from hearthflow.errors import LogError, OperatorError, OutputError, SettingError
 from support import SHARED, needs_shared, run
 
@@ -108,8 +108,9 @@ def test_the_base_rate_and_counts_are_always_there_on_the_same_instants(compared
     assert list(table.index) == ["told", "counts", "base-rate"]
     assert set(table.instants) == {len(truth)}
     assert table.ap["base-rate"] == pytest.approx(truth.label.mean())
-    assert (result.best, table.ap_minus_best["told"]) == ("told", 0)
-    assert table.ap_minus_best_high["base-rate"] < 0
+    gap = result.to_pandas("differences").set_index(["model", "minus"]).loc["base-rate", "told"]
+    assert (result.best, gap.difference) == ("told", pytest.approx(table.ap["base-rate"] - table.ap["told"]))
+    assert gap.difference_low < gap.difference < gap.difference_high < 0
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["turn_ons"] == result.summary.turn_ons
     assert all(len(result.to_pandas(name)) for name in ("lights", "months", "reliability", "segments"))
 

@@ -1,7 +1,7 @@
 import json
 import subprocess
 import sys
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import ClassVar
 
 import numpy as np
@@ -9,8 +9,10 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
 
 import hearthflow as hf
+from hearthflow import operators as op
 from hearthflow.cli.evaluate import evaluate as command
 from hearthflow.cli.replay import replay
 from hearthflow.errors import LogError, OutputError, SettingError
@@ -218,6 +220,42 @@ def test_a_room_that_is_left_out_is_unknown_to_the_model(room, tmp_path):
     rooms = result.to_pandas("rooms").set_index(["model", "room"])
     assert rooms.labels["clock"].to_dict() == {"bedroom": 384, "office": 960}
     assert rooms.recall["clock"].max() == 0  # Each has the other's timetable.
+
+
+class Threshold(op.Selective):
+    """It makes its model in `setup`, and fits it when the log ends."""
+
+    def setup(self):
+        super().setup()
+        self.model, self.rows, self.labels = LogisticRegression(), [], []
+
+    def on_event(self, event, ctx):
+        if event.sensor.endswith("occupied"):
+            self.rows.append([self.co2])
+            self.labels.append(event.value)
+        elif self.chosen(ctx)[ctx.home.sensors.find(event.sensor, -1)]:
+            self.co2 = event.value / 100
+            if hasattr(self.model, "coef_"):
+                ctx.emit(f"{event.room}/occupied", self.co2 * self.model.coef_.item() + self.model.intercept_[0] > 0)
+
+    def on_finish(self, ctx):
+        self.model.fit(self.rows, self.labels)
+
+
+@pytest.mark.parametrize("plan", ["test", "leave_one_room_out"])
+def test_an_operator_is_tested_with_the_model_that_it_made_in_setup(room, tmp_path, plan):
+    table = office(3, "2023-05-01", seed=1).assign(humidity=40)[["time", "humidity", "temperature", "co2", "occupied"]]
+    lab, models = saved(table, tmp_path / "lab.csv"), {"mine": Threshold(kinds="co2")}
+    logs, settings = ([room[1]], {plan: lab}) if plan == "test" else ([room[1], lab], {plan: True})
+    fitted = LogisticRegression().fit(room[0][["co2"]] / 100, room[0].occupied)
+    found = hf.evaluate(*logs, models=models, **settings).models["mine"]["rooms"]["lab"]["f1"]
+    assert 0.8 < found == pytest.approx(metrics.f1_score(table.occupied, fitted.predict(table[["co2"]] / 100)))
+
+
+def test_what_is_forgotten_is_neither_learned_nor_scored(room):
+    result = hf.evaluate(room[1], models=Cheat(), forget=["2024-02-26..2024-02-27", "2024-03-04..2024-03-05"])
+    assert not [time for _, time in Cheat.SEEN if datetime(2024, 2, 26) < time < datetime(2024, 2, 27)]
+    assert result.models["Cheat"]["rooms"]["office"]["labels"] == 8 * 96 - int(8 * 96 * 0.6)
 
 
 def test_a_single_fit_serves_rooms_of_different_periods(room, tmp_path):

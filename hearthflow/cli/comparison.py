@@ -1,12 +1,12 @@
 """What `evaluate` shows of the lights."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 
 from rich.console import Console
 
 from hearthflow.cli.display import plain_console
-from hearthflow.cli.tables import TEXT, say, show_findings, show_table, span_of
+from hearthflow.cli.tables import TEXT, say, show_findings, show_table, show_verdict, span_of
 from hearthflow.comparison.result import MEAN, Comparison, Row
 from hearthflow.evaluation.lights import BY_SUGGESTIONS
 from hearthflow.evaluation.rules import MIN_TURN_ONS
@@ -50,8 +50,7 @@ def show_comparison(result: Comparison, by_month: bool) -> None:
     if judged:
         title = f"Mean over {judged} light{'s' * (judged > 1)} with at least {MIN_TURN_ONS} turn-ons"
         _scores(console, title, models, lambda model: model["mean"])
-        for line in _verdict(result):
-            say(console, line)
+        show_verdict(console, result)
     else:
         say(console, f"No light with at least {MIN_TURN_ONS} turn-ons was scored, so there is no mean.")
     for light, own in first["lights"].items():
@@ -70,14 +69,6 @@ def show_comparison(result: Comparison, by_month: bool) -> None:
 def _scores(console: Console, title: str, models: dict[str, Row], pick: Callable[..., Row]) -> None:
     rows = [pick(own) | {"model": name, "interval": pick(own)["intervals"]["ap"]} for name, own in models.items()]
     show_table(console, title, _SCORES, rows, _COLUMNS)
-
-
-def _verdict(result: Comparison) -> Iterator[str]:
-    for name, model in result.models.items():
-        gap = model["ap_minus_best"]
-        if name != result.best and gap["interval"] and gap["interval"][1] >= 0:
-            low, high = gap["interval"]
-            yield f"{name} is not clearly behind {result.best}: AP {gap['difference']:+.3f}, {low:+.3f} to {high:+.3f}."
 
 
 def _further_tables(console: Console, result: Comparison, has_mean: bool, by_month: bool) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.console import Console
 
 from hearthflow.cli.display import plain_console
-from hearthflow.cli.tables import TEXT, say, show_findings, show_table, span_of
+from hearthflow.cli.tables import TEXT, say, show_findings, show_table, show_verdict, span_of
 from hearthflow.comparison.result import Row
 from hearthflow.comparison.rooms.plan import FORWARD, LEAVE_ONE_OUT, TEST
 from hearthflow.comparison.rooms.result import SHUFFLED, RoomComparison
@@ -67,8 +67,7 @@ def show_room_comparison(result: RoomComparison, by_month: bool) -> None:
         _scores(
             console, f"Mean over {first['mean']['rooms']} rooms", {name: own["mean"] for name, own in models.items()}
         )
-    for line in _verdict(result):
-        say(console, line)
+    show_verdict(console, result)
     _further_tables(console, result, by_month)
     show_findings(console, "Feature importance", result.findings("importance"))
     say(console, "\n" + " ".join(_legend(result)))
@@ -77,14 +76,6 @@ def show_room_comparison(result: RoomComparison, by_month: bool) -> None:
 def _scores(console: Console, title: str, reports: dict[str, Row]) -> None:
     rows = [own | {"model": name, "interval": own["intervals"]["f1"]} for name, own in reports.items()]
     show_table(console, title, _SCORES, rows, _COLUMNS)
-
-
-def _verdict(result: RoomComparison) -> Iterator[str]:
-    for row in result.rows("differences"):
-        if row["minus"] == result.best and row["figure"] == "f1" and row["difference_high"] is not None:
-            how = "is behind" if row["difference_high"] < 0 else "is not clearly behind"
-            gap = "{difference:+.3f}, {difference_low:+.3f} to {difference_high:+.3f}".format_map(row)
-            yield f"{row['model']} {how} {result.best}: F1 {gap}."
 
 
 def _further_tables(console: Console, result: RoomComparison, by_month: bool) -> None:

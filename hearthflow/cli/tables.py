@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
@@ -11,6 +11,9 @@ from rich.table import Table
 
 from hearthflow.cli.display import printable
 from hearthflow.replay.summary import Summary
+
+if TYPE_CHECKING:
+    from hearthflow.comparison import Comparison
 
 TEXT = "{}"
 Columns = Mapping[str, tuple[str, str]]  # By key: the heading, and how a cell is printed.
@@ -40,6 +43,15 @@ def show_table(console: Console, title: str, keys: Sequence[str], rows: list[dic
         table.add_row(*("-" if row.get(key) is None else printable(columns[key][1].format(row[key])) for key in keys))
     say(console, f"\n{title}")
     console.print(table)
+
+
+def show_verdict(console: Console, result: "Comparison") -> None:
+    """How far each model is behind the best."""
+    for row in result.rows("differences"):
+        if (row["minus"], row["figure"]) == (result.best, result.ranked_by) and row["difference_high"] is not None:
+            how = "is behind" if row["difference_high"] < 0 else "is not clearly behind"
+            gap = "{difference:+.3f}, {difference_low:+.3f} to {difference_high:+.3f}".format_map(row)
+            say(console, f"{row['model']} {how} {result.best}: {result.ranked_by.upper()} {gap}.")
 
 
 def show_findings(console: Console, what: str, findings: list[dict[str, Any]]) -> None:

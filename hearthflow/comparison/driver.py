@@ -8,13 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hearthflow.comparison.choice import task_asked_for, task_of
-from hearthflow.comparison.entrants import Models, entrants, with_baseline
-from hearthflow.comparison.light_runs import compare_lights
-from hearthflow.comparison.lights import BASE_RATE, LightTask
+from hearthflow.comparison.entrants import Models, entrants
+from hearthflow.comparison.lights.comparing import compare_lights
 from hearthflow.comparison.passes import Passes
 from hearthflow.comparison.result import Comparison, open_result
-from hearthflow.comparison.rooms import compare_rooms
-from hearthflow.comparison.rooms.baselines import BASELINE, RATE_BASELINE
+from hearthflow.comparison.rooms.comparing import compare_rooms
 from hearthflow.comparison.rooms.plan import check_plan
 from hearthflow.comparison.settings import Analysis, Labels, Settings, Task
 from hearthflow.comparison.witness import Witness
@@ -61,7 +59,6 @@ def evaluate(
     for_rooms = {"labels": labels, "leave_one_room_out": leave_one_room_out, "single_fit": single_fit}
     settings = Settings(task=task, seed=seed, horizon=horizon, tolerance=tolerance, analyses=analyses, **for_rooms)
     replay, split_at, tests = Replay(*logs, **reading), read_moment(split), _tests(test, reading)
-    LightTask.check(settings)
     check_plan(settings, bool(tests), split_at is not None)
     field = entrants([] if models is None else models, settings)
     task, notes = task_asked_for(field, _options_by_task(settings, export is not None, bool(tests))), list[str]()
@@ -81,14 +78,12 @@ def evaluate(
         field = entrants(task, settings) if models is None else field  # A task's default model has its name.
         result: Comparison
         if task == "lights":
-            field = with_baseline(field, "counts", settings, BASE_RATE)
             result = compare_lights(passes, field, settings, split_at, witness, examples)
         else:
             others = {
                 name: Passes(own, stack.enter_context(own.parsed(progress)), progress) for name, own in tests.items()
             }
-            field = with_baseline(field, BASELINE, settings, RATE_BASELINE)
-            result = compare_rooms(passes, others, field, settings, split_at, witness)
+            result = compare_rooms(passes, field, settings, split_at, witness, others)
         result.summary.notes.extend(notes)
         if save is not None:
             save(result)

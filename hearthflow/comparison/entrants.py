@@ -38,11 +38,11 @@ def entrants(models: Models, settings: Settings) -> list[Entrant]:
     return [_entrant(name, model, settings) for name, model in _named(models).items()]
 
 
-def with_baseline(field: list[Entrant], baseline: str, settings: Settings, *reserved: str) -> list[Entrant]:
-    """The `reserved` names are of further rows that are always shown."""
+def with_baseline(field: list[Entrant], baseline: str, settings: Settings, reserved: str) -> list[Entrant]:
+    """`reserved` is the name of a further row that may be shown."""
     standard = _entrant(baseline, baseline, settings)
     for own in field:
-        if own.name in reserved or (own.name == baseline and repr(own.pipeline) != repr(standard.pipeline)):
+        if own.name == reserved or (own.name == baseline and repr(own.pipeline) != repr(standard.pipeline)):
             raise SettingError(f"{own.name!r} is always shown. Give your model another name.")
     return field if any(own.name == baseline for own in field) else [*field, standard]
 

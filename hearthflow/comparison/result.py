@@ -2,15 +2,17 @@
 
 import copy
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import pyarrow as pa
 
+from hearthflow.comparison.outcome import Outcome, best_of, differences, ends
+from hearthflow.comparison.outcome import Row as Row
 from hearthflow.comparison.settings import Settings
 from hearthflow.errors import SettingError, suggest
 from hearthflow.replay.replay import PathName
@@ -21,31 +23,49 @@ from hearthflow.replay.summary import Summary
 if TYPE_CHECKING:
     import pandas as pd
 
-Row = dict[str, Any]
 MEAN = "(mean)"  # In place of a light's or a room's name.
 _OF_THE_PIPELINE = "lights", "rooms", "mean_ap", "alarms_from", "findings", "seconds", "interrupted"
 
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """`summary` is about the log, `models` has each model's report, and `best` names one. Each task has a subclass."""
+    """`summary` is about the log, `models` has each model's report, and `facts` are what belongs to no one model.
+
+    `best` names the one with the highest mean of the figure `ranked_by`. Each task has a subclass.
+    """
 
     task: ClassVar[str]
-    _SAVED_TABLE: ClassVar[str]
-    _RANKED_BY: ClassVar[str]
+    ranked_by: ClassVar[str]
+    _SUBJECT: ClassVar[str]
 
     summary: Summary
     settings: Settings
     split: datetime | None
     models: dict[str, Row]
     best: str | None
+    facts: Row
+
+    @classmethod
+    def of(
+        cls,
+        outcomes: dict[str, Outcome],
+        summary: Summary,
+        notes: list[str],
+        settings: Settings,
+        split: datetime | None,
+        facts: Row,
+    ) -> Self:
+        notes = notes + [f"{name}: {note}" for name, own in outcomes.items() for note in own.notes]
+        summary.notes.extend(note for note in dict.fromkeys(notes) if note not in summary.notes)
+        models, best = {name: own.to_dict() for name, own in outcomes.items()}, best_of(outcomes, cls.ranked_by)
+        return cls(summary, settings, split, models, best, facts | {"differences": list(differences(outcomes))})
 
     def to_dict(self) -> Row:
         log = {key: value for key, value in self.summary.to_dict().items() if key not in _OF_THE_PIPELINE}
         return log | {
             "events_out": sum(model["events_out"] for model in self.models.values()),
             "task": self.task,
-            **copy.deepcopy(self._facts()),
+            **copy.deepcopy(self.facts),
             "split": self.split and self.split.isoformat(),
             "seed": self.settings.seed,
             "best": self.best,
@@ -72,16 +92,32 @@ class Comparison:
         return [{"model": name} | row for name, own in self.models.items() for row in own["findings"].get(table, [])]
 
     def __repr__(self) -> str:
-        means = {name: model["mean"][self._RANKED_BY] for name, model in self.models.items()}
+        means = {name: model["mean"][self.ranked_by] for name, model in self.models.items()}
         rounded = {name: mean and round(mean, 3) for name, mean in means.items()}
-        return f"Comparison(mean {self._RANKED_BY.upper()} {rounded})"
+        return f"Comparison(mean {self.ranked_by.upper()} {rounded})"
 
-    def _facts(self) -> Row:
-        """The task's own part of `to_dict`."""
-        raise NotImplementedError
+    def _reports(self, model: Row) -> Iterator[tuple[str, Row]]:
+        """On each light or room."""
+        yield from model[f"{self._SUBJECT}s"].items()
+
+    def _parts(self, report: Row) -> dict[str, list[Row]]:
+        """The rows that one of the `_reports` adds to each further table."""
+        months = [{"month": month} | row for month, row in report["months"].items()]
+        return {"months": months, "reliability": report["reliability"]}
 
     def _tables(self) -> dict[str, list[Row]]:
-        raise NotImplementedError
+        subjects = f"{self._SUBJECT}s"
+        tables = {"models": [], subjects: [], "differences": [*self.facts["differences"]]}
+        for name, model in self.models.items():
+            about = {key: model[key] for key in ("alarms_from", "seconds") if key in model}
+            tables["models"].append({"model": name} | _flat(model["mean"]) | about)
+            for subject, report in self._reports(model):
+                place, parts = {"model": name, self._SUBJECT: subject}, self._parts(report)
+                if report is not model["mean"]:
+                    tables[subjects].append(place | _flat(report, without=parts))
+                for table, rows in parts.items():
+                    tables.setdefault(table, []).extend(place | row for row in rows)
+        return tables
 
 
 @contextmanager
@@ -89,7 +125,7 @@ def open_result(out: PathName, inputs: Sequence[Path]) -> Iterator[Callable[[Com
     """A function that saves a result: all of it as JSON, or by light or room. The file appears only on success."""
     if ending_of(out, (".json", *TABLE_ENDINGS)) != ".json":
         with open_table(out, inputs) as table:
-            yield lambda result: _write_rows(table, result.rows(result._SAVED_TABLE))
+            yield lambda result: _write_rows(table, result.rows(f"{result._SUBJECT}s"))
         return
     with whole_or_not_at_all(Path(out).expanduser(), inputs) as file:
 
@@ -106,13 +142,9 @@ def _write_rows(table: TableFile, rows: list[Row]) -> None:
     table.write(list(columns), [(table.texts if is_text[name] else pa.array)(own) for name, own in columns.items()])
 
 
-def flat(report: Row) -> Row:
+def _flat(report: Row, without: Container[str] = ()) -> Row:
     """The single figures, and then the two ends of each interval."""
-    row = {name: value for name, value in report.items() if not isinstance(value, dict | list)}
+    row = {name: own for name, own in report.items() if name not in without and not isinstance(own, dict | list)}
     for name, interval in report["intervals"].items():
         row |= ends(name, interval)
     return row
-
-
-def ends(name: str, interval: list[float] | None) -> Row:
-    return dict(zip((f"{name}_low", f"{name}_high"), interval or (None, None), strict=True))

@@ -6,6 +6,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from hearthflow.engine.parameters import ONE_OR_MANY, validated
+from hearthflow.engine.times import micros
+from hearthflow.errors import SettingError
+from hearthflow.evaluation.rules import LEAD
 from hearthflow.operators.lights import HORIZON
 
 Task = Literal["lights", "occupancy"]
@@ -26,3 +29,5 @@ class Settings:
 
     def __init__(self, **given: Any) -> None:
         vars(self).update(validated(Settings, given, "evaluate"))
+        if micros(self.horizon) <= LEAD:
+            raise SettingError("The horizon must be over a second: a turn-on within one leaves no time to act.")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from hearthflow.comparison.lights import LightTask
+from hearthflow.comparison.lights.plan import LightPlan
 from hearthflow.comparison.passes import Passes
 from hearthflow.comparison.recording import Recording
 from hearthflow.comparison.result import Comparison
@@ -16,7 +16,7 @@ class Witness:
     def open(self, inputs: Sequence[Path]) -> None:
         """Before any log is read."""
 
-    def see_lights(self, model: str, task: LightTask, passes: Passes, run: Recording) -> None: ...
+    def see_lights(self, model: str, plan: LightPlan, run: Recording) -> None: ...
 
     def see_room(self, name: str, target: Target, passes: Passes, run: Recording) -> None: ...
 

@@ -108,12 +108,10 @@ class Fleet:
         """Compare models in each home as `evaluate` would. HOME.parquet then has the scores by light or room."""
         from hearthflow.comparison.choice import task_asked_for
         from hearthflow.comparison.entrants import entrants
-        from hearthflow.comparison.lights import LightTask
         from hearthflow.comparison.settings import Settings
 
         given = {"task": task, "seed": seed, "horizon": horizon, "tolerance": tolerance, "labels": labels}
         settings = Settings(**given, single_fit=single_fit, leave_one_room_out=False, analyses=())
-        LightTask.check(settings)
         field = entrants([] if models is None else models, settings)
         task_asked_for(field, {} if task is None else {task: {f"--task {task}": True}})
         named, files = {own.name: own.pipeline for own in field}, [file for own in field for file in own.files]

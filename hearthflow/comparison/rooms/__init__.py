@@ -1,5 +1,1 @@
-"""Occupancy models side by side: a `scene` is a log with its truth, a `plan` has trials, and `runs` makes them."""
-
-from hearthflow.comparison.rooms.comparing import compare_rooms
-
-__all__ = ["compare_rooms"]
+"""Occupancy models side by side. A `scene` is a log with its truth."""

@@ -19,10 +19,13 @@ _WARM_UP, _TIMED = 50, 500
 
 def cost_of(trained: Trained, scene: Scene) -> Row:
     """The size is of one room's weights. A sample is an instant's events, without its labels."""
+    import cloudpickle
+
     sizes: Counter[tuple[int, str]] = Counter()
     for number, learned in enumerate(trained.learned):
         for name, array in learned["arrays"].items():
-            sizes[number, name.partition("/")[0]] += array.nbytes
+            size = len(cloudpickle.dumps(array)) if array.dtype.hasobject else array.nbytes
+            sizes[number, name.partition("/")[0]] += size
     latencies = _one_at_a_time(trained, scene)
     timed = latencies[min(_WARM_UP, len(latencies) // 2) :]
     median, slow = np.percentile(timed or [np.nan], [50, 99]) * 1e3
@@ -37,7 +40,7 @@ def cost_of(trained: Trained, scene: Scene) -> Row:
 def _batched(trained: Trained, scene: Scene) -> float:
     scene.passes.expect(1)
     began, samples, last = time.perf_counter(), 0, None
-    for inputs, _, _ in scene.passes.steps(scene.passes.engine(trained.pipeline), scene.shown({})):
+    for inputs, _, _ in scene.passes.steps(trained.engine(scene.passes), scene.shown({})):
         if len(inputs):
             samples += int(np.count_nonzero(np.diff(inputs.time))) + (int(inputs.time[0]) != last)
             last = int(inputs.time[-1])
@@ -45,7 +48,7 @@ def _batched(trained: Trained, scene: Scene) -> float:
 
 
 def _one_at_a_time(trained: Trained, scene: Scene) -> list[float]:
-    engine, seconds = scene.passes.engine(trained.pipeline), []
+    engine, seconds = trained.engine(scene.passes), []
     for sample, following in islice(pairwise(_samples(scene, engine)), _WARM_UP + _TIMED):
         began = time.perf_counter()
         deque(engine.steps(sample, min(int(sample.time[0]) + 1, int(following.time[0]))), maxlen=0)

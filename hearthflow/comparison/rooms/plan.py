@@ -4,13 +4,14 @@ from collections import Counter
 from datetime import datetime
 from typing import NamedTuple
 
+from hearthflow.comparison.entrants import Entrant
 from hearthflow.comparison.passes import split_time
 from hearthflow.comparison.rooms.scene import Scene, Shown
 from hearthflow.comparison.settings import Settings
 from hearthflow.engine.times import BEFORE_ALL, NEVER
 from hearthflow.errors import LogError, SettingError
 from hearthflow.evaluation.room_report import Target
-from hearthflow.evaluation.training_spans import RoomSpans, room_seen_until
+from hearthflow.evaluation.training_spans import room_seen_until
 from hearthflow.operators.shared.names import room_key
 
 KNOWN = 0.6  # The share of a room's label rows that come before its split.
@@ -45,20 +46,21 @@ def check_plan(settings: Settings, has_tests: bool, has_split: bool) -> None:
         raise SettingError(f"--single-fit learns up to the split, so it cannot go with --labels {settings.labels}.")
 
 
-class Plan:
+class RoomPlan:
     """`targets` are the rooms that are scored, by the names under which they are shown.
 
-    `trained` is what the model files among the entrants have learned from. No model is scored on it.
+    No model is scored on what a model file in the `field` has learned from.
     """
 
     def __init__(
-        self, log: Scene, tests: dict[str, Scene], settings: Settings, split: datetime | None, trained: RoomSpans
+        self, log: Scene, tests: dict[str, Scene], settings: Settings, split: datetime | None, field: list[Entrant]
     ) -> None:
-        self.log, self._labels = log, settings.labels
+        self.log, self.settings, self._labels = log, settings, settings.labels
         self.kind = TEST if tests else LEAVE_ONE_OUT if settings.leave_one_room_out else FORWARD
         self.notes: list[str] = []
         self._split = split_time(split, log.calendar)
-        self._trained = trained + [(room, own.time[0], own.time[-1]) for room, own in log.truths.items() if tests]
+        self._trained = [span for own in field for span in own.trained_rooms]
+        self._trained += [(room, own.time[0], own.time[-1]) for room, own in log.truths.items() if tests]
         for name, scene in (tests or {"The log": log}).items():
             if not scene.truths:
                 raise LogError(

@@ -3,54 +3,47 @@
 import time
 from collections import deque
 
+from hearthflow.comparison.outcome import Outcome, Row
 from hearthflow.comparison.recording import Recording
-from hearthflow.comparison.result import Row
 from hearthflow.comparison.rooms.carrying import Trained
 from hearthflow.comparison.rooms.cost import cost_of
-from hearthflow.comparison.rooms.plan import FORWARD, Plan, Round, Trial
+from hearthflow.comparison.rooms.plan import FORWARD, RoomPlan, Round, Trial
 from hearthflow.comparison.rooms.scene import Shown
 from hearthflow.comparison.rooms.shuffled import shuffled_split
 from hearthflow.comparison.rooms.variants import awaits_a_fit, fitted_once
-from hearthflow.comparison.settings import Settings
 from hearthflow.comparison.witness import Witness
 from hearthflow.engine.engine import Engine
 from hearthflow.engine.pipeline import Part
-from hearthflow.evaluation.findings import Findings
 from hearthflow.evaluation.room_report import RoomReport, mean_figures, with_intervals
 from hearthflow.operators.occupancy.learning import RoomLearning
 from hearthflow.operators.shared.names import room_key
 from hearthflow.spool import Spool
 
+_COMPARED = "f1", "balanced_accuracy", "auroc", "rate_r2"
 
-class Run:
-    """`mean` has each figure's mean over the rooms, and then its resamples."""
 
-    def __init__(self, pipeline: Part, plan: Plan, settings: Settings, single_fit: bool, witness: Witness) -> None:
-        self._pipeline, self._plan, self._settings, self._witness = pipeline, plan, settings, witness
-        self._single_fit = single_fit or (awaits_a_fit(pipeline) and settings.labels == "withheld")
-        self.notes: list[str] = []
-        self._findings: Findings = {}
-        self._events_out, self._seconds = 0, 0.0
-        self._cost: Row | None = None
-        reports = {name: own for round_ in plan.rounds(self._single_fit) for name, own in self._play(round_).items()}
-        self._rooms = {name: reports[name].to_dict() for name in plan.targets}
-        self.mean = mean_figures(list(reports.values()))
-        self.has_rate = any(room["hours"] for room in self._rooms.values())
-        if silent := [name for name, report in reports.items() if report.is_silent]:
-            self.notes.append(f"it emitted no ROOM/occupied for {', '.join(silent)}, which counts as always vacant.")
-        is_forward = plan.kind == FORWARD and settings.labels != "none"
-        self._shuffled = shuffled_split(pipeline, plan, settings.seed) if is_forward else {}
+def run_rooms(pipeline: Part, plan: RoomPlan, single_fit: bool, witness: Witness) -> Outcome:
+    settings = plan.settings
+    run = _Run(pipeline, plan, single_fit or (awaits_a_fit(pipeline) and settings.labels == "withheld"), witness)
+    outcome, reports = run.outcome, run.reports()
+    if silent := [name for name, report in reports.items() if report.is_silent]:
+        outcome.notes.append(f"it emitted no ROOM/occupied for {', '.join(silent)}, which counts as always vacant.")
+    shuffled = shuffled_split(pipeline, plan) if plan.kind == FORWARD and settings.labels != "none" else {}
+    rooms = {name: reports[name].to_dict() | {"shuffled": shuffled.get(name, {})} for name in plan.targets}
+    means = mean_figures(list(reports.values()))
+    mean = {"rooms": sum(own.in_mean for own in reports.values())} | with_intervals(means)
+    outcome.report = {"mean": mean, "rooms": rooms, "cost": run.cost}
+    outcome.means = {name: means[name] for name in _COMPARED}
+    return outcome
 
-    def to_dict(self) -> Row:
-        return {
-            "events_out": self._events_out,
-            "seconds": self._seconds,
-            "findings": self._findings,
-            "mean": {"rooms": sum(room["in_mean"] for room in self._rooms.values())} | with_intervals(self.mean),
-            "rooms": self._rooms,
-            "shuffled": self._shuffled,
-            "cost": self._cost,
-        }
+
+class _Run:
+    def __init__(self, pipeline: Part, plan: RoomPlan, single_fit: bool, witness: Witness) -> None:
+        self._pipeline, self._plan, self._single_fit, self._witness = pipeline, plan, single_fit, witness
+        self.outcome, self.cost = Outcome(), Row()
+
+    def reports(self) -> dict[str, RoomReport]:
+        return {name: own for round_ in self._plan.rounds(self._single_fit) for name, own in self._play(round_).items()}
 
     def _play(self, round_: Round) -> dict[str, RoomReport]:
         trained = None if round_.training is None else self._train(round_.training)
@@ -62,35 +55,27 @@ class Run:
         engine = passes.engine(fitted_once(self._pipeline, None) if self._single_fit else self._pipeline)
         deque(passes.steps(engine, shown), maxlen=0)
         trained = Trained(self._pipeline, engine)
-        self._seconds += time.perf_counter() - began
-        self.notes += trained.notes
+        self.outcome.seconds += time.perf_counter() - began
+        self.outcome.notes += trained.notes
         return trained
 
     def _try(self, trial: Trial, trained: Trained | None) -> dict[str, RoomReport]:
-        passes, pipeline = trial.scene.passes, self._pipeline if trained is None else trained.pipeline
+        passes, settings = trial.scene.passes, self._plan.settings
         passes.expect(1)
-        engine = passes.engine(pipeline if trial.fit_at is None else fitted_once(pipeline, trial.fit_at))
+        pipeline = self._pipeline if trial.fit_at is None else fitted_once(self._pipeline, trial.fit_at)
+        engine = passes.engine(pipeline) if trained is None else trained.engine(passes)
         with Spool() as spool:
             run, reports = Recording(engine, spool).take(passes.steps(engine, trial.shown)), {}
             for name, target in trial.targets.items():
-                reports[name] = RoomReport(target, run.predictions, self._settings.seed)
+                reports[name] = RoomReport(target, run.predictions, settings.seed)
                 self._witness.see_room(name, target, passes, run)
-        self._events_out += run.events_out
-        self._seconds += run.seconds
-        self.notes += run.notes
-        self._keep_findings(run.findings, trial)
-        if "cost" in self._settings.analyses and self._cost is None:
-            self._cost = cost_of(trained or self._as_it_ended(engine), trial.scene)
-        return reports
-
-    def _keep_findings(self, findings: Findings, trial: Trial) -> None:
-        """Those of other rooms come from the trials in which they are scored."""
+        # The findings of other rooms come from the trials in which they are scored.
         others = {room_key(own.room) for own in self._plan.targets.values()}
         others -= {room_key(own.room) for own in trial.targets.values()}
-        for name, rows in findings.items():
-            self._findings.setdefault(name, []).extend(
-                own for own in rows if room_key(str(own.get("room"))) not in others
-            )
+        self.outcome.count(run, lambda row: room_key(str(row.get("room"))) not in others)
+        if "cost" in settings.analyses and not self.cost:
+            self.cost = cost_of(trained or self._as_it_ended(engine), trial.scene)
+        return reports
 
     def _as_it_ended(self, engine: Engine) -> Trained:
         for operator in engine.operators:

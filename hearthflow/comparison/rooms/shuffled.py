@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from hearthflow.comparison.result import Row
-from hearthflow.comparison.rooms.plan import KNOWN, Plan
+from hearthflow.comparison.rooms.plan import KNOWN, RoomPlan
 from hearthflow.comparison.rooms.variants import fitted_once, learners
 from hearthflow.engine.pipeline import Part
 from hearthflow.evaluation.metrics import defined, error_figures, error_terms
@@ -16,7 +16,7 @@ from hearthflow.operators.occupancy.papers.rate import HourlyRate
 ROUNDS = 3
 
 
-def shuffled_split(part: Part, plan: Plan, seed: int) -> dict[str, Row]:
+def shuffled_split(part: Part, plan: RoomPlan) -> dict[str, Row]:
     """By room, the mean figures of some random 60/40 splits of all its hours, if the model has a row for each hour."""
     own = learners(part)
     if len(own) != 1 or not isinstance(own[0], HourlyRate) or own[0].trained_span is not None:
@@ -32,7 +32,7 @@ def shuffled_split(part: Part, plan: Plan, seed: int) -> dict[str, Row]:
         if room in plan.targets:
             # The operator's rate is a share of the highest count in the whole log, the forward one's up to the split.
             scale = plan.log.truths[room].people.max(initial=1) / plan.targets[room].capacity
-            figures[room] = _scored(model, hours, 1 if room in plan.log.home.capacities else scale, seed)
+            figures[room] = _scored(model, hours, 1 if room in plan.log.home.capacities else scale, plan.settings.seed)
     return {room: own for room, own in figures.items() if own}
 
 

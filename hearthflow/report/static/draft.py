@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from hearthflow.comparison import Comparison
-from hearthflow.comparison.lights import LightTask
+from hearthflow.comparison.lights.plan import LightPlan
 from hearthflow.comparison.passes import Passes
 from hearthflow.comparison.recording import Recording
 from hearthflow.comparison.result import Row
@@ -47,9 +47,9 @@ class Draft(Witness):
             self._histories[passes] = History(passes.twin(), self.new_spool)
         return self._histories[passes]
 
-    def see_lights(self, model: str, task: LightTask, passes: Passes, run: Recording) -> None:
-        self._lights = self._lights or LightsPart(self.history(passes))
-        self._lights.see(model, task, run)
+    def see_lights(self, model: str, plan: LightPlan, run: Recording) -> None:
+        self._lights = self._lights or LightsPart(self.history(plan.passes))
+        self._lights.see(model, plan, run)
 
     def see_room(self, name: str, target: Target, passes: Passes, run: Recording) -> None:
         self.rooms.see(name, target.room, self.history(passes), run)

@@ -4,12 +4,11 @@ from datetime import datetime
 from typing import Any
 
 from hearthflow.comparison import Comparison
-from hearthflow.comparison.entrants import Entrant, with_baseline
-from hearthflow.comparison.light_runs import compare_lights
+from hearthflow.comparison.entrants import Entrant
+from hearthflow.comparison.lights.comparing import compare_lights
 from hearthflow.comparison.passes import Passes, split_time
 from hearthflow.comparison.recording import Recording
-from hearthflow.comparison.rooms import compare_rooms
-from hearthflow.comparison.rooms.baselines import BASELINE
+from hearthflow.comparison.rooms.comparing import compare_rooms
 from hearthflow.comparison.settings import Settings
 from hearthflow.engine.engine import Engine, Step
 from hearthflow.engine.operator import Operator
@@ -72,7 +71,7 @@ class Follower:
             return _NO_LIGHT
         if not self._run.predictions.subjects(TURN_ON):
             return _NO_CHANCE
-        field = with_baseline([Entrant(NAME, self._pipeline, self._trained, [], [], self._run)], "counts", Settings())
+        field = [Entrant(NAME, self._pipeline, self._trained, [], [], self._run)]
         try:
             return compare_lights(self._passes, field, Settings(), self._split, self._draft)
         except (LogError, SettingError) as error:
@@ -85,11 +84,9 @@ class Follower:
         if not self._history.labels.rooms():
             return _NO_LABEL
         pipeline = _without_lights(self._pipeline)
-        field = with_baseline(
-            [Entrant(NAME, pipeline, [], trained_rooms(Engine(pipeline).operators), [])], BASELINE, Settings()
-        )
+        field = [Entrant(NAME, pipeline, [], trained_rooms(Engine(pipeline).operators), [])]
         try:
-            return compare_rooms(self._passes, {}, field, Settings(), self._split, self._draft)
+            return compare_rooms(self._passes, field, Settings(), self._split, self._draft, {})
         except (LogError, SettingError) as error:
             return str(error)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hearthflow.comparison.lights import LightTask
+from hearthflow.comparison.lights.plan import LightPlan
 from hearthflow.comparison.recording import Recording
 from hearthflow.evaluation.metrics import Cases, counted, defined, ratio
 from hearthflow.evaluation.rules import Alarms
@@ -19,9 +19,9 @@ _RECALLS = np.linspace(0.02, 1, 50)
 _VISIBLE_CHANCE = 0.01
 
 
-def precision_by_recall(task: LightTask, name: str, run: Recording) -> dict[str, list[float]]:
+def precision_by_recall(plan: LightPlan, name: str, run: Recording) -> dict[str, list[float]]:
     """From the counts that give the average precision."""
-    from_top = counted(_scored_cases(task, name, run))[::-1].cumsum(axis=0)
+    from_top = counted(_scored_cases(plan, name, run))[::-1].cumsum(axis=0)
     hits = from_top[:, 1]
     if not hits[-1]:
         return {"recall": [], "precision": []}
@@ -30,16 +30,16 @@ def precision_by_recall(task: LightTask, name: str, run: Recording) -> dict[str,
     return {"recall": recall.round(3).tolist(), "precision": precision.round(3).tolist()}
 
 
-def alarms_by_threshold(task: LightTask, name: str, run: Recording) -> list[dict[str, float | None]]:
+def alarms_by_threshold(plan: LightPlan, name: str, run: Recording) -> list[dict[str, float | None]]:
     """What would have come of a suggestion whenever the chance reached each threshold."""
-    light, split = task.lights[name], task.splits[name]
+    light, split = plan.lights[name], plan.splits[name]
     alarms = {threshold: Alarms(light) for threshold in THRESHOLDS}
-    for cases in _scored_cases(task, name, run):
+    for cases in _scored_cases(plan, name, run):
         for threshold, own in alarms.items():
             cases = cases.take(cases.chance >= threshold)
             own.offer(cases.time)
     counts = {threshold: (len(own.true), len(own.false)) for threshold, own in alarms.items()}
-    turn_ons, days = np.count_nonzero(light.by_people > split), task.days.elapsed(split)[0]
+    turn_ons, days = np.count_nonzero(light.by_people > split), plan.days.elapsed(split)[0]
     return [
         {
             "threshold": threshold,
@@ -51,8 +51,8 @@ def alarms_by_threshold(task: LightTask, name: str, run: Recording) -> list[dict
     ]
 
 
-def light_timeline(task: LightTask, name: str, run: Recording, history: History, points: int) -> dict[str, Any]:
-    light, parts = task.lights[name], run.predictions.rows(name + TURN_ON)
+def light_timeline(plan: LightPlan, name: str, run: Recording, history: History, points: int) -> dict[str, Any]:
+    light, parts = plan.lights[name], run.predictions.rows(name + TURN_ON)
     chances = Steps.of([own[value >= _VISIBLE_CHANCE] for own in (time, value.clip(0, 1))] for time, value in parts)
     suggestions = Steps.of(run.predictions.rows(name + SUGGEST))
     time, came_true = light.labelled(suggestions.time)  # Without those that the scores count neither way.
@@ -67,6 +67,6 @@ def light_timeline(task: LightTask, name: str, run: Recording, history: History,
     return timeline(tracks, history, points)
 
 
-def _scored_cases(task: LightTask, name: str, run: Recording) -> Iterator[Cases]:
-    split = task.splits[name]
-    return task.lights[name].cases(run.predictions.latest(name + TURN_ON, split), split)
+def _scored_cases(plan: LightPlan, name: str, run: Recording) -> Iterator[Cases]:
+    split = plan.splits[name]
+    return plan.lights[name].cases(run.predictions.latest(name + TURN_ON, split), split)

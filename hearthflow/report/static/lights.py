@@ -4,7 +4,8 @@ from bisect import bisect_left
 from collections import defaultdict
 from typing import Any
 
-from hearthflow.comparison.lights import BASE_RATE, LightTask
+from hearthflow.comparison.lights.comparing import BASE_RATE
+from hearthflow.comparison.lights.plan import LightPlan
 from hearthflow.comparison.recording import Recording
 from hearthflow.comparison.result import Comparison, Row
 from hearthflow.engine.times import micros
@@ -38,16 +39,16 @@ class LightsPart:
         self._charts: dict[str, Row] = {}
         self._featured: str | None = None
 
-    def see(self, model: str, task: LightTask, run: Recording) -> None:
+    def see(self, model: str, plan: LightPlan, run: Recording) -> None:
         self._featured = self._featured or model
         for name in self._in_detail:
-            self._curves[name][model] = light_charts.precision_by_recall(task, name, run)
+            self._curves[name][model] = light_charts.precision_by_recall(plan, name, run)
             if model == self._featured and run.predictions.has(name + TURN_ON):
                 points = min(_POINTS // len(self._in_detail), _POINTS_EACH)
                 reasons = run.reasons[name + SUGGEST].most_common(_REASONS_SHOWN)
                 self._charts[name] = {
-                    "timeline": light_charts.light_timeline(task, name, run, self._history, points),
-                    "thresholds": light_charts.alarms_by_threshold(task, name, run),
+                    "timeline": light_charts.light_timeline(plan, name, run, self._history, points),
+                    "thresholds": light_charts.alarms_by_threshold(plan, name, run),
                     "reasons": [explained(self._history.home.sensors, words) for words, _ in reasons],
                 }
 

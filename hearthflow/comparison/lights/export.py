@@ -2,13 +2,12 @@
 
 from collections import deque
 from collections.abc import Iterator
-from datetime import timedelta
 
 import numpy as np
 
 from hearthflow import operators as op
 from hearthflow.arrays import Array, padded
-from hearthflow.comparison.lights import LightTask
+from hearthflow.comparison.lights.plan import LightPlan
 from hearthflow.comparison.passes import Passes
 from hearthflow.engine.batch import PIECE_CELLS
 from hearthflow.engine.times import BEFORE_ALL, NEVER
@@ -17,12 +16,12 @@ from hearthflow.replay.sinks.tables import TableFile
 _CELLS_PER_WRITE = 8 * PIECE_CELLS
 
 
-def export_examples(file: TableFile, task: LightTask, passes: Passes, horizon: timedelta) -> None:
+def export_examples(file: TableFile, plan: LightPlan) -> None:
     """It takes two passes, since the columns are known only when the last sensor has appeared."""
-    source = op.LightExamples(horizon=horizon)
+    passes, source = plan.passes, op.LightExamples(horizon=plan.settings.horizon)
     features, zone = _column_names(passes, source), passes.log.home.zone
-    names, splits = file.texts(list(task.lights)), np.array(list(task.splits.values()))
-    cursors = [_Cursor(light.asked()) for light in task.lights.values()]
+    names, splits = file.texts(list(plan.lights)), np.array(list(plan.splits.values()))
+    cursors = [_Cursor(light.asked()) for light in plan.lights.values()]
     at_once = max(1, _CELLS_PER_WRITE // max(1, len(features)))
     for row_times, rows, until in _feature_rows(passes, source, len(features)):
         taken = [cursor.before(until) for cursor in cursors]

@@ -1,0 +1,1 @@
+"""Models for lights side by side."""
