@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from hearthflow.live.service import Live as Live
     from hearthflow.pipelines import load_pipeline as load_pipeline
     from hearthflow.predictors import load_model as load_model
+    from hearthflow.predictors.estimators import LightEstimator as LightEstimator
+    from hearthflow.predictors.estimators import RoomEstimator as RoomEstimator
     from hearthflow.replay.replay import Replay as Replay
     from hearthflow.replay.replay import Result as Result
     from hearthflow.replay.training import train as train
@@ -42,6 +44,7 @@ _MODULES = {
     "Fleet": "fleet.running",
     "HearthflowError": "errors",
     "Home": "engine.home",
+    "LightEstimator": "predictors.estimators",
     "Live": "live.service",
     "LivePage": "report.live",
     "LiveFleet": "fleet.live.fleet",
@@ -51,6 +54,7 @@ _MODULES = {
     "Replay": "replay.replay",
     "Report": "report.static.making",
     "Result": "replay.replay",
+    "RoomEstimator": "predictors.estimators",
     "evaluate": "comparison",
     "forget": "live.forgetting",
     "inspect": "inspection",

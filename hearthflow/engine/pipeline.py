@@ -47,6 +47,6 @@ def checked(part: object) -> Part:
     if isinstance(part, type) and issubclass(part, Operator):
         raise SettingError(f"A pipeline takes operators, not classes: write {part.__name__}().")
     if not isinstance(part, Part):
-        hint = " Wrap the estimator in an operator, as docs/evaluate-rooms.md shows." * hasattr(part, "fit")
+        hint = " Wrap the estimator in hf.LightEstimator or hf.RoomEstimator." * hasattr(part, "fit")
         raise SettingError(f"A pipeline takes operators, pipelines and branches, not {part!r}.{hint}")
     return part
