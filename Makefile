@@ -22,6 +22,7 @@ lint: .venv/has-dev
 bench: .venv/has-peers
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/wide.py
 	$(BIN)/python benchmarks/readers.py
 	$(BIN)/python benchmarks/sound.py
 	$(BIN)/python benchmarks/operators.py

@@ -5,7 +5,10 @@ import statistics
 import subprocess
 import sys
 import time
-from typing import NamedTuple
+from typing import IO, NamedTuple
+
+# An installed package has its bytecode, as the peers do. A checkout must be allowed to keep its own.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 class Timing(NamedTuple):
@@ -14,10 +17,11 @@ class Timing(NamedTuple):
     printed: str
 
 
-def timed(*arguments: object) -> Timing:
+def timed(*arguments: object, stdin: IO[bytes] | None = None) -> Timing:
     """Run Python with these arguments. Linux counts the parent's memory too, so the parent must be small."""
     start = time.perf_counter()
-    with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, text=True) as process:
+    command = [sys.executable, *map(str, arguments)]
+    with subprocess.Popen(command, stdin=stdin, stdout=subprocess.PIPE, text=True) as process:
         printed = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)

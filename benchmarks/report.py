@@ -8,7 +8,8 @@ from contextlib import ExitStack, contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from accuracy import HOMES, LOGS, SHARED
+import inputs
+from accuracy import HOMES, LOGS
 from processes import timed
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -18,9 +19,7 @@ _PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))
 def size(folder, options):
     from browsers import Visit, chromium
 
-    log, out = options.log or folder / "log.txt", options.out or folder / "report.html"
-    if not options.log:
-        timed(SHARED / "peers/make_log.py", 11_700_000, log)
+    log, out = options.log or inputs.log("long.txt"), options.out or folder / "report.html"
     made = timed("-m", "hearthflow", "report", log, "--out", out)
     print(f"Made in {made.seconds:.0f} s and {made.megabytes:,.0f} MB; the file has {out.stat().st_size / 1e6:.1f} MB")
     with chromium() as browser:
@@ -72,7 +71,7 @@ PARTS = {part.__name__: part for part in (size, automations)}
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=PARTS, action="append")
-    parser.add_argument("--log", type=Path, help="a log from make_log.py, in place of a new one")
+    parser.add_argument("--log", type=Path, help="a log from make_log.py, in place of the usual one")
     parser.add_argument("--out", type=Path, help="where to keep the report")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as made_folder:

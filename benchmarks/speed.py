@@ -2,15 +2,13 @@
 
 import argparse
 import json
-import shutil
 import tempfile
-from itertools import islice
 from pathlib import Path
 
+import inputs
+from inputs import HERE, PEERS
 from processes import Timing, side_by_side, timed
 
-HERE = Path(__file__).parent
-PEERS = HERE.parents[1] / "shared/peers"
 CLEAN_JOB = HERE / "clean_job.toml"
 FROM_PYTHON = """
 import sys, hearthflow as hf
@@ -77,16 +75,12 @@ def growth(log: Path) -> None:
 
 
 def small(log: Path) -> None:
-    commands = {"`--help`": ["-m", "hearthflow", "--help"], "`replay` of 1,000 lines": replay(head(log, 1000), "auto")}
-    show("Start-up", side_by_side(commands, rounds=9))
+    show("Start-up", side_by_side({"`--help`": ["-m", "hearthflow", "--help"]}, rounds=9))
     print("\n| In a running process | Cost |\n|---|---|\n" + timed(HERE / "per_event.py", head(log, 1_000_000)).printed)
 
 
 def head(log: Path, lines: int) -> Path:
-    part = log.with_name(f"first_{lines}.txt")
-    with log.open() as whole, part.open("w") as out:
-        out.writelines(islice(whole, lines))
-    return part
+    return inputs.head(log, lines, log.with_name(f"first_{lines}.txt"))
 
 
 PARTS = {part.__name__: part for part in (cleaning, lights, growth, small)}
@@ -95,15 +89,11 @@ PARTS = {part.__name__: part for part in (cleaning, lights, growth, small)}
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=PARTS, action="append")
-    parser.add_argument("--events", type=int, default=11_700_000)
-    parser.add_argument("--log", type=Path, help="a log from make_log.py, in place of a new one")
+    parser.add_argument("--log", type=Path, help="a log from make_log.py, in place of the usual one")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log.txt")
-        if options.log:
-            shutil.copy(options.log, log)
-        else:
-            timed(PEERS / "make_log.py", options.events, log)
+        log.symlink_to((options.log or inputs.log("long.txt")).absolute())
         for pipeline in (CLEAN_JOB, "lights-online", "lights"):  # Fills the cache of compiled code.
             timed(*replay(head(log, 50_000), pipeline, "--out", Path(folder, "out.csv")))
         for name in options.only or PARTS:
