@@ -28,6 +28,10 @@ def test_timers_run_up_to_until_if_the_log_does(write):
         ({"start": "2024-02-01", "until": "2024-01-01"}, "span is empty"),
         ({"until": "2024-01-01T10:00Z"}, "--tz"),
         ({"speed": 0}, "above 0"),
+        ({"speed": "fast"}, "speed cannot be 'fast'"),
+        ({"tz": 1}, "tz cannot be 1"),
+        ({"home": {"sensors": {}}}, "home cannot be"),
+        ({"forget": 2024}, "forget cannot be 2024"),
         ({"tz": "Berlin"}, "Did you mean 'Europe/Berlin'"),
         ({"tz": "Europe/Berln"}, "Did you mean 'Europe/Berlin'"),
     ],
@@ -35,6 +39,27 @@ def test_timers_run_up_to_until_if_the_log_does(write):
 def test_a_wrong_setting_is_explained(write, settings, message):
     with pytest.raises(SettingError, match=message):
         read(write(LOG), **settings)
+
+
+def test_an_output_that_is_no_name_is_explained(write):
+    log = write(LOG)
+    for attempt in lambda: hf.Replay(log).run("clean", 5), lambda: hf.train(log, out=5), lambda: hf.Report(5):
+        with pytest.raises(SettingError, match="out must be a file's name, not 5"):
+            attempt()
+
+
+@pytest.mark.parametrize(
+    ("start", "until", "is_empty"),
+    [
+        ("2025-01-01", None, True),
+        (None, "2024-01-01", True),
+        ("2024-01-01 12:00", "2024-01-02", True),
+        ("2024-01-02", None, False),
+    ],
+)
+def test_a_span_with_no_event_says_where_the_log_lies(write, start, until, is_empty):
+    notes = " ".join(read(write(LOG), start=start, until=until).summary.notes)
+    assert ("The log runs from 2024-01-01T10:00:00 to 2024-01-02T00:00:00" in notes) == is_empty
 
 
 def test_a_paced_replay_delivers_events_and_timers_when_they_are_due(write, monkeypatch):

@@ -206,6 +206,22 @@ def test_what_a_state_folder_forgets_is_neither_learned_nor_scored(tmp_path):
     assert "door 100% 10 seconds" in text
 
 
+def test_a_report_on_a_state_folder_leaves_out_what_an_earlier_run_had_it_forget(tmp_path):
+    usual, party = visits(3) + visits(3, first_day=5), visits(2, cue="window", first_day=3)
+    state, span, log = tmp_path / "state", "2024-01-04..2024-01-06", frame(usual + party)
+    hf.ContinuedReplay(log, state=state, forget=span, until="2024-01-07").run("lights-online")
+    hf.Report(tmp_path / "report.html").replay(hf.ContinuedReplay(log, state=state), "lights-online")
+    text = Page(tmp_path / "report.html").text
+    assert f"{span} is left out" in text
+    assert "door 100% 10 seconds" in text
+
+
+def test_the_pipeline_is_loaded_once(write, reported, capsys):
+    script = write("import hearthflow as hf\ndef make():\n    print('made')\n    return hf.Pipeline()\n", "mine.py")
+    reported(frame(visits(1)), f"{script}:make")
+    assert capsys.readouterr().out == "made\n"
+
+
 @pytest.mark.parametrize("mishap", [OutputError, KeyboardInterrupt])
 def test_a_report_that_fails_costs_neither_the_output_nor_the_state(tmp_path, monkeypatch, mishap):
     def fail(*_):

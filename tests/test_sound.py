@@ -344,6 +344,8 @@ PACKINGS = {
     "zip": zipped,
     "zip in gzip": lambda wav: gzip.compress(zipped(wav)),
     "zip in tar.gz": lambda wav: gzip.compress(tarred({"inner.zip": zipped(wav)})),
+    "gzip called a table, in tar.gz": lambda wav: gzip.compress(tarred({"office.csv": gzip.compress(wav)})),
+    "zip called a table, in tar.gz": lambda wav: gzip.compress(tarred({"notes.xlsx": zipped(wav)})),
 }
 
 

@@ -210,6 +210,15 @@ def test_labels_stay_labels_however_a_table_is_turned(tmp_path):
         }
 
 
+@pytest.mark.parametrize(
+    ("zone", "offsets"), [("Europe/Berlin", ["+01:00", "+02:00"]), ("+05:30", ["+05:30"] * 2), ("UTC", ["+00:00"] * 2)]
+)
+def test_a_date_keeps_its_zone_when_the_time_of_day_has_its_own_column(zone, offsets):
+    clocks = ["01:30:00", "10:00:00"]  # The clocks go forward in between.
+    frame = pd.DataFrame({"date": pd.Timestamp("2024-03-31", tz=zone), "time": clocks, "co2": [600, 610]})
+    assert [own[0] for own in rows(read(frame))] == [f"2024-03-31T{a}{b}" for a, b in zip(clocks, offsets, strict=True)]
+
+
 def test_unusual_types_in_a_dataframe(tmp_path):
     frame = pd.DataFrame({"co2": [5, 6], "bin": pd.cut([5, 6], 2)}, pd.period_range("2024-01-13", periods=2, freq="h"))
     assert rows(read(frame))[2] == ("2024-01-13T01:00:00", "co2", 6)

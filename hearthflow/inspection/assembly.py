@@ -23,10 +23,11 @@ def inspect(
     *logs: "Given | list[Given]", progress: Progress = lambda phase, done, total: None, **settings: Any
 ) -> Inspection:
     """Say what these logs hold. The `settings` are those of `Replay`."""
-    result = Replay(*logs, **settings).run(Survey(), keep=False, progress=progress)
+    history = Replay(*logs, **settings)
+    result = history.run(Survey(), keep=False, progress=progress)
     (survey,) = result.operators
     assert isinstance(survey, Survey)
-    return findings_of(survey, result.summary, result.home, Corrections(settings.get("home")).stated_kinds())
+    return findings_of(survey, result.summary, result.home, Corrections(history.home_file).stated_kinds())
 
 
 def findings_of(survey: Survey, summary: Summary, home: Home, stated: Collection[str] = ()) -> Inspection:

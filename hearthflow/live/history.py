@@ -18,7 +18,8 @@ from hearthflow.live.forgetting import add_records
 from hearthflow.live.overlap import Overlap
 from hearthflow.live.renames import path_of
 from hearthflow.live.state import State
-from hearthflow.replay.archive.segments import Entry, Facts, Record
+from hearthflow.replay.archive.segments import FOLDER, Entry, Facts, Record
+from hearthflow.replay.forgetting import forgotten_in
 from hearthflow.replay.log import Log
 from hearthflow.replay.replay import PathName, Replay
 
@@ -40,6 +41,7 @@ class ContinuedReplay(Replay):
         with ExitStack() as stack:
             claim = stack.enter_context(folder.locked(self._folder))
             add_records(self._folder, self.forgotten)
+            self.forgotten = forgotten_in(self._folder / FOLDER)  # A report must heed the folder's older records too.
             self._state = stack.enter_context(closing(State(claim, pipeline, self._tz, self.home_file)))
             for _ in self._state.recover(self._state.ledger.records):
                 pass

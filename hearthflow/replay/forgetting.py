@@ -46,9 +46,8 @@ def forgotten_in(archive: Path) -> list[str]:
     return requests
 
 
-def forgotten_by(asked: str | Iterable[str], logs: Iterable[LogFile]) -> list[str]:
+def forgotten_by(requests: list[str], logs: Iterable[LogFile]) -> list[str]:
     """The records of the archives among the logs, and what is asked besides."""
-    requests = [asked] if isinstance(asked, str) else list(asked)
     for request in requests:
         leaving_out(request)
     archives = [first.parent for log in logs if log.path for first in segments_of(log.path)[:1]]

@@ -35,7 +35,7 @@ class Merger:
         self.rows = self.duplicates = 0
         self._spool, self._resolve = spool, resolve
         self._page_times = array("q")  # One buffer: many small arrays would fragment the heap.
-        self._last_time = BEFORE_ALL
+        self.span = NEVER, BEFORE_ALL
         self._in_order = True
         self._files: list[int] = []
 
@@ -47,8 +47,8 @@ class Merger:
         self.rows += len(rows.time)
         self._page_times.extend(rows.time[::_PAGE_ROWS].tolist())
         # An instant that two files share may hold duplicates, which only the merge looks for.
-        self._in_order &= int(rows.time[0]) >= self._last_time + (self._files[-1:] != [file])
-        self._last_time = int(rows.time[-1])
+        self._in_order &= int(rows.time[0]) >= self.span[1] + (self._files[-1:] != [file])
+        self.span = min(self.span[0], int(rows.time[0])), max(self.span[1], int(rows.time[-1]))
         self._files.append(file)
 
     def __iter__(self) -> Iterator[Batch]:

@@ -11,7 +11,8 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,7 +22,7 @@ from hearthflow.decoders.audio import is_wav
 from hearthflow.engine.zone import Zone
 from hearthflow.errors import LogError
 from hearthflow.replay.files import is_hidden, rooms_of
-from hearthflow.replay.formats.sound import Recordings
+from hearthflow.replay.formats.sound import TEXT, Recordings
 from hearthflow.replay.formats.text import open_text
 from hearthflow.replay.options import ReadOptions
 from hearthflow.replay.parsed import NotALogError, Source
@@ -30,6 +31,7 @@ from hearthflow.replay.text.blocks import read_blocks
 
 MAX_NESTING = 4
 _WORKBOOK_PARTS = ("xl/workbook.xml", "xl/workbook.bin", "content.xml")
+_READ_FROM_DISK = (b"PAR1", b"SQLite format 3", b"\xd0\xcf\x11\xe0")
 _ARCHIVE_ENDING = re.compile(r"\.(zip|tar|tgz|tbz2?|txz)(\.(gz|bz2|xz|zst))*$", re.IGNORECASE)
 _DAMAGE: tuple[type[Exception], ...] = (
     OSError,
@@ -82,7 +84,7 @@ class Opener:
             yield from self._stored_tar(name, path, depth) if path else self._streamed_tar(name, buffered, depth)
         elif start.startswith(b"PK\x03\x04"):
             yield from self._zip(name, buffered, path, room, depth)
-        elif start.startswith((b"PAR1", b"SQLite format 3", b"\xd0\xcf\x11\xe0")):
+        elif start.startswith(_READ_FROM_DISK):
             with _on_disk(buffered, path) as stored:
                 yield from self._stored_sources(name, start, stored, room)
         elif self._recordings.recognises(name, start):
@@ -95,25 +97,26 @@ class Opener:
             yield from self._members(name, [own.name for own in tar if own.isfile()], tar.extractfile, depth)
 
     def _streamed_tar(self, name: str, stream: IO[bytes], depth: int) -> Iterator[Source]:
-        """Rooms depend on all the members' names, so the members wait in a copy. Nothing that may be audio does."""
-        with tempfile.TemporaryDirectory() as folder:
-            with tarfile.open(fileobj=stream, mode="r|") as tar, tarfile.open(Path(folder, "log"), "w") as copy:
-                for member in filter(tarfile.TarInfo.isfile, tar):
-                    content: Any = tar.extractfile(member)
-                    if _ARCHIVE_ENDING.search(member.name):
-                        yield from self._members(name, [member.name], {member.name: content}.get, depth)
-                    elif AUDIO_ENDING.search(member.name) or is_wav(content.peek(12)):
-                        self._notes.append(
-                            f"Skipped: {name}/{member.name} is audio, which is not read from a compressed or piped tar "
-                            "archive, since that would copy it to disk. Unpack the archive first."
-                        )
-                    else:
-                        entry = tarfile.TarInfo(member.name)
-                        entry.size = member.size
-                        copy.addfile(entry, content)
+        """Rooms depend on all the members' names, so the members wait: on disk only if they cannot hold audio."""
+        waiting: dict[str, Callable[[], IO[bytes]]] = {}
+        with ExitStack() as copies, tarfile.open(fileobj=stream, mode="r|") as tar:
+            for member in filter(tarfile.TarInfo.isfile, tar):
+                content: Any = tar.extractfile(member)
+                start = content.peek(512)
+                if _ARCHIVE_ENDING.search(member.name):
+                    yield from self._members(name, [member.name], {member.name: content}.get, depth)
+                elif AUDIO_ENDING.search(member.name) or is_wav(start):
+                    self._notes.append(
+                        f"Skipped: {name}/{member.name} is audio, which is not read from a compressed or piped tar "
+                        "archive, since that would copy it to disk. Unpack the archive first."
+                    )
+                elif TEXT.fullmatch(start) or start.startswith(_READ_FROM_DISK):
+                    waiting[member.name] = partial(io.FileIO, copies.enter_context(_on_disk(content, None)))
+                else:
+                    waiting[member.name] = partial(io.BytesIO, content.read())
             while stream.read(1 << 16):  # A compressed file's checksum is at its very end.
                 pass
-            yield from self._stored_tar(name, Path(folder, "log"), depth)
+            yield from self._members(name, list(waiting), lambda member: waiting[member](), depth)
 
     def _zip(self, name: str, stream: IO[bytes], path: Path | None, room: str, depth: int) -> Iterator[Source]:
         """Only its end says whether it holds audio, so one that is no file waits in memory."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from hearthflow.compiled import kernel
 from hearthflow.decoders.readings import Sender, UndecodableError
 from hearthflow.engine.batch import Origin, looked_up
 from hearthflow.engine.home import Home
+from hearthflow.engine.kinds import guess_kind
 from hearthflow.engine.messages import NUMBER, Sent
 from hearthflow.replay.local_times import LocalTimes
 from hearthflow.replay.merge import Rows
@@ -39,7 +41,8 @@ class Reader:
     def __init__(self, source: Source, home: Home, senders: Senders, rejects: Rejects) -> None:
         self.times = LocalTimes(home.zone)
         self._source, self._messages, self._senders, self._rejects = source, home.messages, senders, rejects
-        self._first_line = source.first_line
+        self._first_line, self._sensors = source.first_line, home.sensors
+        self._has_two_states = cache(self._says_only_two_states)
 
     def __iter__(self) -> Iterator[Rows]:
         for parsed in self._source.blocks:
@@ -76,9 +79,18 @@ class Reader:
         if any(word.is_text for word in words) and not all(own.allows_text for own in events.senders):
             is_text = np.array([word.is_text for word in words]).take(events.said.word)
             bad |= is_text > np.array([own.allows_text for own in events.senders]).take(events.sender)
+        if any(two_states := [*map(self._has_two_states, events.senders)]):
+            bad |= _is_third_state(events.said.value, events.sender, np.array(two_states))
         if (odd := self.times.odd_ones(offset)).any():
             bad |= odd.take(events.row)
         return bad.nonzero()[0]
+
+    def _says_only_two_states(self, sender: Sender) -> bool:
+        """As a CASAS motion or door sensor does, unless the home file makes it something else."""
+        if sender.allows_text or guess_kind(sender.name, sender.type, Sent.NUMBER) not in ("motion", "door"):
+            return False
+        code = self._sensors.find(sender.name, -1)
+        return code < 0 or self._sensors.kinds[code] in ("motion", "door")
 
     def _word(self, text: str) -> _Word:
         if not _is_text(text):
@@ -101,18 +113,19 @@ class Reader:
         self._rejects.count += len(first_bad)
         for row in sorted(first_bad)[: self._rejects.room]:
             event, (line, text) = first_bad[row], parsed.locate(row)
-            cause = parsed.cause(row) if event is None else _cause(events, event, words)
+            cause = parsed.cause(row) if event is None else self._cause(events, event, words)
             self._rejects.keep(self._source.name, self._first_line + line, cause, text)
 
-
-def _cause(events: Events, event: int, words: list[_Word]) -> str:
-    sender, code = events.senders[events.sender[event]], events.said.word[event]
-    word = words[code]
-    if fault := _fault_in(sender) or word.fault:
-        return fault
-    if word.is_text > sender.allows_text:
-        return f"{events.said.words[code]!r} is not a message of this sensor"
-    return "only some of the file's times have a UTC offset; give --tz"
+    def _cause(self, events: Events, event: int, words: list[_Word]) -> str:
+        sender, code, number = events.senders[events.sender[event]], events.said.word[event], events.said.value[event]
+        word = words[code]
+        if fault := _fault_in(sender) or word.fault:
+            return fault
+        if word.is_text > sender.allows_text:
+            return f"{events.said.words[code]!r} is not a message of this sensor"
+        if code < 0 and number not in (0, 1) and self._has_two_states(sender):
+            return f"{number:g} is not a message of a motion or door sensor; if it is neither, give its kind in --home"
+        return "only some of the file's times have a UTC offset; give --tz"
 
 
 def _is_text(text: str) -> bool:
@@ -156,6 +169,14 @@ def _as_rows(events: Events, time: Array, codes: Array, words: list[_Word]) -> R
 
 def _narrow(codes: Array) -> Array:
     return codes.astype(np.uint16) if codes.max(initial=0) < 1 << 16 else codes
+
+
+@kernel
+def _is_third_state(value: Array, sender: Array, has_two_states: Array) -> Array:
+    is_third = np.empty(len(value), np.bool_)
+    for event in range(len(value)):
+        is_third[event] = has_two_states[np.uint32(sender[event])] & (abs(value[event]) > 0) & (value[event] != 1)
+    return is_third
 
 
 @kernel

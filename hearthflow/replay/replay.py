@@ -8,13 +8,14 @@ from datetime import date, datetime
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from hearthflow.engine.batch import EMPTY, Batch, Piece
 from hearthflow.engine.engine import Engine, Step
 from hearthflow.engine.event import Event
 from hearthflow.engine.home import Home
 from hearthflow.engine.operator import Operator
+from hearthflow.engine.parameters import Names, validated
 from hearthflow.engine.pipeline import Part, Pipeline, checked
 from hearthflow.engine.times import BEFORE_ALL, NEVER
 from hearthflow.engine.written_time import as_time
@@ -90,6 +91,21 @@ class Interrupted(KeyboardInterrupt):
         self.summary = summary
 
 
+class Chosen(NamedTuple):
+    """A pipeline that is loaded, and the files that it came from."""
+
+    pipeline: Part
+    files: list[Path]
+
+
+class _Settings:
+    tz: str | None = None
+    home: Path | None = None
+    speed: float | None = None
+    fast_forward: bool = False
+    forget: Names = []
+
+
 class Replay:
     """One home's history: files, folders, DataFrames or `-`, merged by time.
 
@@ -113,7 +129,9 @@ class Replay:
         forget: str | Iterable[str] = (),
         **reading: Any,
     ) -> None:
-        self.playback = Playback(speed, fast_forward)
+        own = {"tz": tz, "home": home, "speed": speed, "fast_forward": fast_forward, "forget": forget}
+        settings = validated(_Settings, own, "Replay")
+        self.playback = Playback(settings["speed"], settings["fast_forward"])
         self._options = ReadOptions(**reading)
         given = [one for log in logs for one in (log if isinstance(log, list) else [log])]
         named = [one for one in given if isinstance(one, str | PathLike)]
@@ -121,8 +139,8 @@ class Replay:
         self.logs, self._files = [*map(str, named)], find_files(named)
         self._folders = [path for log in named if (path := Path(log).expanduser()).is_dir()]
         self._tz = tz
-        self.forgotten = forgotten_by(forget, self._files)
-        self.home_file = None if home is None else Path(home)
+        self.forgotten = forgotten_by(settings["forget"], self._files)
+        self.home_file = None if home is None else Path(home).expanduser()
         self._start, self._until = read_moment(start), read_moment(until)
 
     @property
@@ -133,7 +151,7 @@ class Replay:
 
     def run(
         self,
-        pipeline: Part | PathName = "auto",
+        pipeline: Part | PathName | Chosen = "auto",
         out: PathName | None = None,
         *,
         model: Part | PathName | None = None,
@@ -148,10 +166,10 @@ class Replay:
         """
         began, home = time.perf_counter(), Home(self._tz)
         described = apply_home_file(self.home_file, home) if self.home_file else []
-        pipeline, files = chosen_pipeline(pipeline, model)
+        part, files = pipeline if isinstance(pipeline, Chosen) else chosen_pipeline(pipeline, model)
         kept: list[Batch] | None = [] if keep or (keep is None and out is None) else None
         with ExitStack() as stack:
-            engine, sink = stack.enter_context(self.engine_for(pipeline, home)), None
+            engine, sink = stack.enter_context(self.engine_for(part, home)), None
             writing = stack.enter_context(ExitStack())
             if out is not None:
                 from hearthflow.replay.sinks import open_sink
@@ -215,9 +233,12 @@ class Replay:
         return _steps(pieces, log, engine, shown)
 
     def pieces(self, log: Log, home: Home) -> Iterator[Piece]:
-        history = (Piece(own, int(own.time[-1])) for own in filter(len, log.merger))
         pieces = self._in_span(_with_open_end(log, home), log, home)
-        return self.playback.play(pieces, self._in_span(history, log, home), home)
+        return self.playback.play(pieces, self._preview(log, home), home)
+
+    def _preview(self, log: Log, home: Home) -> Iterator[Piece]:
+        """The events of the span, which tell `home` nothing."""
+        return self._in_span((Piece(own, int(own.time[-1])) for own in filter(len, log.merger)), log, home)
 
     def _in_span(self, pieces: Iterable[Piece], log: Log, home: Home) -> Iterator[Piece]:
         zone = home.zone
@@ -233,6 +254,9 @@ class Replay:
             [*self._files, *self._frames], home, self._options, spool, lambda done: progress("reading", done, total)
         )
         log.notes += unused_entries(described, log.sensors)
+        if log.merger.rows and (self._start or self._until) and next(self._preview(log, home), None) is None:
+            first, last = (home.zone.to_datetime(own).isoformat() for own in log.merger.span)
+            log.notes.append(f"No event lies in the span that was asked for. The log runs from {first} to {last}.")
         return log
 
 
@@ -247,15 +271,15 @@ def _steps(pieces: Iterable[Piece], log: Log, engine: Engine, shown: Callable[[B
         yield from engine.last_steps()
 
 
-def chosen_pipeline(pipeline: Part | PathName, model: Part | PathName | None) -> tuple[Part, list[Path]]:
-    """What `--pipeline` and `--model` ask for, and the files that it came from."""
+def chosen_pipeline(pipeline: Part | PathName, model: Part | PathName | None) -> Chosen:
+    """What `--pipeline` and `--model` ask for."""
     loader = Loader()
     pipeline = loader.load(str(pipeline)) if isinstance(pipeline, str | PathLike) else checked(pipeline)
     if model is not None:
         pipeline = with_model(
             pipeline, load_model(str(model), loader=loader) if isinstance(model, str | PathLike) else checked(model)
         )
-    return pipeline, loader.files
+    return Chosen(pipeline, loader.files)
 
 
 def _frame(given: object) -> "pd.DataFrame":

@@ -1,7 +1,6 @@
 """Learns from history, and writes a model file."""
 
 import time
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hearthflow import operators as op
@@ -15,7 +14,7 @@ from hearthflow.predictors.files import model_bytes
 from hearthflow.replay.contents import contents_of
 from hearthflow.replay.forgetting import forgetting
 from hearthflow.replay.replay import PathName, Progress, Replay
-from hearthflow.replay.sinks import whole_or_not_at_all, writing_to
+from hearthflow.replay.sinks import output_path, whole_or_not_at_all, writing_to
 from hearthflow.replay.summary import Summary, Tally
 from hearthflow.spool import Spool
 
@@ -40,7 +39,7 @@ def train(
         raise SettingError("A model file is not text. Give --out a file's name.")
     history = Replay(*logs, **reading)
     with (
-        whole_or_not_at_all(Path(out).expanduser(), history.inputs) as file,
+        whole_or_not_at_all(output_path(out), history.inputs) as file,
         history.parsed(progress) as log,
         Spool() as spool,
     ):

@@ -22,7 +22,7 @@ from hearthflow.replay.text.stamps import AS_WRITTEN, Stamps
 
 _PERIODS_PER_BLOCK = 120
 _PACKED = re.compile(r"\.(gz|bz2|xz|zst)$", re.IGNORECASE)
-_TEXT = re.compile(rb"(?=.*\n)[^\x00-\x08\x0e-\x1f]*", re.DOTALL)
+TEXT = re.compile(rb"(?=.*\n)[^\x00-\x08\x0e-\x1f]*", re.DOTALL)
 
 
 class Recordings:
@@ -36,7 +36,7 @@ class Recordings:
     def recognises(self, name: str, start: bytes) -> bool:
         """Raw PCM has no mark of its own, so the name and the options decide."""
         ending = Path(_PACKED.sub("", name)).suffix.lower()
-        may_be_pcm = ending == ".raw" or not (ending or _TEXT.fullmatch(start))
+        may_be_pcm = ending == ".raw" or not (ending or TEXT.fullmatch(start))
         return is_wav(start) or ending == ".pcm" or (may_be_pcm and self._options.pcm_rate is not None)
 
     def source(self, name: str, start: bytes, stream: IO[bytes], room: str) -> Source:

@@ -63,7 +63,7 @@ class Sink:
 def open_sink(out: str | os.PathLike[str], home: Home, inputs: Sequence[Path]) -> Iterator[Sink]:
     """A sink for a file, or for `-`, which is CSV on standard output. The file appears only on success."""
     name, ending = str(out), ".csv" if out == "-" else ending_of(out, WRITERS)
-    with _standard_output() if out == "-" else whole_or_not_at_all(Path(out).expanduser(), inputs) as file:
+    with _standard_output() if out == "-" else whole_or_not_at_all(output_path(out), inputs) as file:
         writer = WRITERS[ending](file, home)
         try:
             with ThreadPoolExecutor(1) as pool:
@@ -79,8 +79,14 @@ def open_sink(out: str | os.PathLike[str], home: Home, inputs: Sequence[Path]) -
             writer.close()
 
 
+def output_path(out: str | os.PathLike[str]) -> Path:
+    if not isinstance(out, str | os.PathLike):
+        raise SettingError(f"out must be a file's name, not {out!r}.")
+    return Path(out).expanduser()
+
+
 def ending_of(out: str | os.PathLike[str], known: Collection[str]) -> str:
-    ending = Path(out).suffix.lower()
+    ending = output_path(out).suffix.lower()
     if ending not in known:
         hint = "A report is written by --report." if ending == ".html" else suggest(ending, known)
         raise SettingError(f"Cannot tell the format of {out} from its ending. {hint}")

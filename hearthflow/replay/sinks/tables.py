@@ -12,7 +12,7 @@ import pyarrow as pa
 from hearthflow.arrays import Array
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.zone import Zone
-from hearthflow.replay.sinks import ending_of, whole_or_not_at_all, writing_to
+from hearthflow.replay.sinks import ending_of, output_path, whole_or_not_at_all, writing_to
 from hearthflow.replay.sinks.columns import texts, timestamps
 from hearthflow.replay.sinks.printing import print_lines
 from hearthflow.replay.sinks.text import defused
@@ -59,7 +59,7 @@ class TableFile:
 def open_table(out: str | os.PathLike[str], inputs: Sequence[Path]) -> Iterator[TableFile]:
     """The file appears only on success."""
     is_csv = ending_of(out, TABLE_ENDINGS) == ".csv"
-    with whole_or_not_at_all(Path(out).expanduser(), inputs) as file:
+    with whole_or_not_at_all(output_path(out), inputs) as file:
         table = TableFile(file, str(out), is_csv)
         try:
             yield table

@@ -52,6 +52,9 @@ class ArrowCells(Cells):
             stamps.offset[~_valid(own)] = UNREADABLE
         return stamps
 
+    def zone(self, column: int) -> str | None:
+        return getattr(self._columns[column].type, "tz", None)
+
     def messages(self, rows: Array, column: int, decimal_mark: str) -> Said:
         value, word, words = _said(self._columns[column], decimal_mark)
         return Said(value, word, words) if len(rows) == len(self) else Said(value[rows], word[rows], words)

@@ -56,6 +56,10 @@ class Cells(ABC):
     def stamps(self, date: int, clock: int | None, date_order: int) -> Stamps:
         return self.texts(date).stamps(date_order, None if clock is None else self.texts(clock))
 
+    def zone(self, column: int) -> str | None:
+        """The time zone that a column's type gives."""
+        return None
+
     def codes(self, column: int, wanted: Array) -> tuple[Array, Array]:
         """A code for each wanted row, else -1, and the first row of each code."""
         return self.texts(column).codes(wanted)

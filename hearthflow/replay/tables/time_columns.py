@@ -7,7 +7,9 @@ import numpy as np
 
 from hearthflow.arrays import Array
 from hearthflow.engine.times import DAY, FIRST_YEAR, HOUR, LAST_YEAR, MINUTE
+from hearthflow.engine.zone import Zone, offsets_in
 from hearthflow.errors import SettingError
+from hearthflow.replay.local_times import LocalTimes
 from hearthflow.replay.parsed import NotALogError
 from hearthflow.replay.tables.cells import Cells
 from hearthflow.replay.tables.columns import Columns
@@ -47,6 +49,8 @@ class TimeColumns(NamedTuple):
             halves = np.array([own.upper() for own in cells.strings(self.meridiem, np.arange(len(cells)))], "U3")
             time += time % (DAY // 2) - time % DAY + (halves == "PM") * (DAY // 2)
             offset[~np.isin(halves, MERIDIEMS)] = UNREADABLE
+        if self.clock is not None and (zone := cells.zone(self.date)):
+            _place_in(zone, stamps)
         if self.offset is not None:
             as_written = offset == AS_WRITTEN
             time[as_written] -= self.offset * MINUTE
@@ -66,6 +70,17 @@ class TimeColumns(NamedTuple):
         found = map(_GROUPED_COUNT.fullmatch, cells.strings(self.date, rows))
         counts = [f"{own[1].replace(own[2], '')}.{own[3] or 0}" if own else "" for own in found]
         stamps.time[rows], stamps.offset[rows] = Texts.of(counts).stamps(NO_ORDER)
+
+
+def _place_in(zone: str, stamps: Stamps) -> None:
+    """Read the stamps that have no offset on this zone's clock."""
+    rows = (stamps.offset == AS_WRITTEN).nonzero()[0]
+    time = stamps.time[rows]
+    if zone.startswith(("+", "-")):
+        time -= offsets_in(zone, time)
+    else:
+        LocalTimes(Zone(zone)).place(time, stamps.offset[rows], np.arange(len(rows)))
+    stamps.time[rows], stamps.offset[rows] = time, offsets_in(zone, time) // MINUTE
 
 
 def take_time(columns: Columns) -> TimeColumns:

@@ -19,7 +19,7 @@ from hearthflow.evaluation.training_spans import trained_rooms, trained_spans
 from hearthflow.operators.lights import TURN_ON
 from hearthflow.predictors import is_for_rooms
 from hearthflow.replay.log import Log
-from hearthflow.replay.replay import PathName, Replay, chosen_pipeline
+from hearthflow.replay.replay import Replay
 from hearthflow.report.static.draft import Draft
 from hearthflow.report.static.rooms import rooms_in
 
@@ -39,12 +39,10 @@ _NO_LABEL = (
 
 class Follower:
     def __init__(
-        self, draft: Draft, replay: Replay, pipeline: Part | PathName, split: datetime | None, settings: dict[str, Any]
+        self, draft: Draft, replay: Replay, pipeline: Part, split: datetime | None, settings: dict[str, Any]
     ) -> None:
-        self._draft, self._replay, self._split = draft, replay, split
+        self._draft, self._replay, self._pipeline, self._split = draft, replay, pipeline, split
         self._progress = settings.get("progress", lambda phase, done, total: None)
-        self._pipeline, files = chosen_pipeline(pipeline, settings.get("model"))
-        draft.open([*replay.inputs, *files])
 
     def open(self, log: Log, engine: Engine) -> None:
         self._passes, self._run = Passes(self._replay, log, self._progress), Recording(engine, self._draft.new_spool())

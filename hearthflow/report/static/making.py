@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import date, datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hearthflow.comparison import Comparison, evaluate
-from hearthflow.replay.replay import PathName, Replay, Result, read_moment
-from hearthflow.replay.sinks import ending_of
+from hearthflow.replay.replay import PathName, Replay, Result, chosen_pipeline, read_moment
+from hearthflow.replay.sinks import ending_of, output_path
 from hearthflow.report.static.draft import Draft
 from hearthflow.report.static.following import Follower
 
@@ -27,7 +26,7 @@ class Report:
 
     def __init__(self, out: PathName, title: str | None = None) -> None:
         ending_of(out, (".html", ".htm"))
-        self.path, self._title = Path(out).expanduser(), title
+        self.path, self._title = output_path(out), title
 
     def replay(
         self,
@@ -40,9 +39,11 @@ class Report:
     ) -> Result:
         """Do `history.run`, and report on its predictions as `evaluate` would score them."""
         history = history if isinstance(history, Replay) else Replay(history)
+        chosen = chosen_pipeline(pipeline, settings.pop("model", None))
         with self._drafting() as draft:
-            follower = Follower(draft, history, pipeline, read_moment(split), settings)
-            return history.run(pipeline, out, onlookers=[*settings.pop("onlookers", ()), follower], **settings)
+            draft.open([*history.inputs, *chosen.files])
+            follower = Follower(draft, history, chosen.pipeline, read_moment(split), settings)
+            return history.run(chosen, out, onlookers=[*settings.pop("onlookers", ()), follower], **settings)
 
     def evaluate(self, *logs: "Given | list[Given]", **settings: Any) -> Comparison:
         """Do `evaluate`, and report on its first model, with the others beside it."""
