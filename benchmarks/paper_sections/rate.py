@@ -21,6 +21,7 @@ RUNS = {
     for room in _ROOMS
     for model in _PAPER
 }
+BEHIND = {f"### `{room}`": [RUNS[room, model] for model in _PAPER] for room in _ROOMS}
 
 
 def page(results):

@@ -1,5 +1,7 @@
 """Logistic regression, an SVM and an attention LSTM, within a flat and across flats."""
 
+from dataclasses import replace
+
 from paper_sections.markdown import interval, picked, printed, table
 from paper_sections.runs import CLOCK, OURS, Run, rooms, with_settings
 from paper_sections.simulated import DAYS
@@ -63,6 +65,12 @@ RUNS = {
     **{(name, model): Run(model, _FLAT_1, tests) for name, (tests, _) in _TRANSFERS.items() for model in _MODELS},
     **{("left out", model): Run(model, _ALL_FLATS, leave_one_room_out=True) for model in _LEFT_OUT},
     "seasons": Run(CLOCK, rooms("idlab_l1_office"), analyses=("correlations",)),
+}
+BEHIND = {
+    "### Sensor subsets": [run for key, run in RUNS.items() if key[0] in _SUBSETS and key[1] != CLOCK],
+    "### Trained in one flat, tested in another": [RUNS[name, model] for name in _TRANSFERS for model in _MODELS],
+    "### Each room left out": [RUNS["left out", model] for model in _LEFT_OUT],
+    "### Stays and seasons": [replace(RUNS["All", CLOCK], analyses=("correlations", "stays")), RUNS["seasons"]],
 }
 
 

@@ -1,6 +1,10 @@
 """One model on some data, and the figures that it leaves."""
 
+import shlex
+import textwrap
+from collections import defaultdict
 from dataclasses import dataclass
+from pathlib import PurePath
 
 import hearthflow as hf
 from paper_sections.simulated import TABLES
@@ -25,6 +29,27 @@ class Run:
     def name(self):
         return self.model.partition(":")[0]
 
+    @property
+    def single_fit(self):
+        return self.name != DEFAULT
+
+
+def commands(runs):
+    """As a block for the page. Runs that differ only in their model share a command, which always shows `clock`."""
+    models = defaultdict(dict)
+    for run in (own for own in runs if own.model != CLOCK or own.analyses):
+        words = ["hearthflow evaluate", *map(_file_name, run.logs), *["--test"] * bool(run.tests)]
+        words += [*map(_file_name, run.tests), *(f"--analysis={own}" for own in run.analyses)]
+        words += ["--leave-one-room-out"] * run.leave_one_room_out + ["--single-fit"] * run.single_fit
+        models[" ".join(words)][f"--model={shlex.quote(run.model)}"] = None
+    lines = (" ".join([start, *own]) for start, own in models.items())
+    wrapped = (textwrap.wrap(own, 116, subsequent_indent="  ", break_on_hyphens=False) for own in lines)
+    return "\n".join(["```text", *(" \\\n".join(own) for own in wrapped), "```"])
+
+
+def _file_name(log):
+    return f"{log}.csv" if log in TABLES else PurePath(log).name
+
 
 def rooms(*names):
     return tuple(f"rooms/{name}.csv" for name in names)
@@ -48,7 +73,7 @@ def carry_out(run, data, scratch):
         seed=run.seed,
         analyses=run.analyses,
         leave_one_room_out=run.leave_one_room_out,
-        single_fit=run.name != DEFAULT,
+        single_fit=run.single_fit,
     )
     return {table: result.rows(table) for table in _KEPT} | {"importance": result.findings("importance")}
 

@@ -36,6 +36,15 @@ RUNS = {
     },
     **{("moved", model): Run(model, _REAL[:1], _REAL[1:]) for model in _ACROSS_ROOMS},
 }
+BEHIND = {
+    heading: [run for (case, _), run in RUNS.items() if case in cases]
+    for heading, cases in {
+        "### With and without the sound level": ["real"],
+        "### Entropy against amplitude": ["peaks"],
+        "### Placement": NODES,
+        "### Trained in one room, tested in others": ["moved"],
+    }.items()
+}
 
 
 def page(results):

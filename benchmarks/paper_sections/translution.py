@@ -42,6 +42,7 @@ RUNS = {
     for model, seeds in _SEEDS.items()
     for seed in seeds
 }
+BEHIND = {"## Translution": [RUNS[model, 0] for model in _PAPER]}
 
 
 def page(results):
