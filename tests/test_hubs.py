@@ -4,8 +4,12 @@ import json
 import sqlite3
 from contextlib import closing
 
+import cloudpickle
 import pytest
 
+from hearthflow.decoders.mqtt import MqttDecoder
+from hearthflow.decoders.readings import Readings
+from hearthflow.live.mqtt.commands import Commands
 import hearthflow as hf
 from hearthflow.errors import LogError
 from support import SHARED, capture, needs_shared, read, rows
@@ -170,6 +174,55 @@ def test_captured_mqtt(write, form):
     )
     assert (described(result), result.summary.rejected) == (DECODED, 0)
     assert {time for time, *_ in rows(result)} == {"2026-01-10T19:00:00+01:00"}
+
+
+@pytest.mark.parametrize(
+    ("topic", "gone"),
+    [
+        ("zigbee2mqtt/a/availability", {"zigbee2mqtt/a/state", "zigbee2mqtt/a/contact"}),
+        ("zigbee2mqtt/a/b/availability", {"zigbee2mqtt/a/b/state", "zigbee2mqtt/a/b/contact"}),
+        ("zigbee2mqtt/bridge/state", {f"zigbee2mqtt/{own}/{key}" for own in ("a", "a/b") for key in ("state", "contact")}),
+        ("tele/plug/LWT", {"plug/POWER"}),
+        ("shelly/status", {"shelly/relay/0"}),
+    ],
+)
+def test_only_a_devices_own_sensors_go_offline_with_it(topic, gone):
+    decoder, out = MqttDecoder(), Readings()
+    for device in "zigbee2mqtt/a", "zigbee2mqtt/a/b":
+        decoder.decode(device, '{"state":"ON"}', Readings())
+        decoder.decode(f"{device}/contact", "true", Readings())
+    for own in "stat/plug/POWER", "stat/plug/2/POWER", "shelly/relay/0":
+        decoder.decode(own, "ON", Readings())
+    decoder.decode(topic, "offline", out)
+    assert ({own.name for own in out.senders}, out.messages) == (gone, [None] * len(gone))
+
+
+@pytest.mark.parametrize(
+    ("topic", "payload"),
+    [
+        ("jobs/N", "1"),
+        ("jobs", '{"N": 1}'),
+        ("stat/N/POWER", "ON"),
+        ("N/light/N/state", "ON"),
+        ("N/bridge/state", "online"),
+        ("z/bridge/devices", '[{"ieee_address": "N", "friendly_name": "N"}]'),
+    ],
+)
+def test_topics_and_keys_that_never_repeat_take_bounded_memory(topic, payload, monkeypatch):
+    def flood(numbers):
+        for number in map(str, numbers):
+            message = topic.replace("N", number), payload.replace("N", number)
+            decoder.decode(*message, Readings())
+            commands.hear(*message)
+        return len(cloudpickle.dumps((decoder, commands)))
+
+    monkeypatch.setattr("hearthflow.decoders.memory.MOST_REMEMBERED", 20)
+    decoder, commands, out = MqttDecoder(), Commands(), Readings()
+    decoder.decode("zigbee2mqtt/lamp", '{"state":"ON"}', out)
+    assert flood(range(1000, 1200)) == flood(range(1200, 1400))
+    decoder.decode("zigbee2mqtt/lamp/availability", "offline", out)
+    decoder.decode("stat/new/POWER", "OFF", out)
+    assert out.messages == ["ON", None, "OFF"]
 
 
 def test_a_bad_payload_costs_its_line(write):

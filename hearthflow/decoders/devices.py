@@ -1,9 +1,9 @@
 """The sensors that each device has shown so far, and what their keys say of their kinds."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+from hearthflow.decoders.memory import remembered
 from hearthflow.decoders.readings import Readings, Sender, UndecodableError, flattened, parse_json
 from hearthflow.engine.kinds import MEASURES, guess_kind
 from hearthflow.engine.messages import Sent, meaning
@@ -15,26 +15,24 @@ _STATE_KEYS = {"occupancy": "motion", "presence": "motion", "motion": "motion", 
 
 
 class Devices:
-    """A device is a topic prefix. When it goes offline, so does everything below it."""
+    """A device is known by its topic. The device `a/b` is no part of the device `a`, unless `a` is a hub."""
 
     def __init__(self) -> None:
-        self._below: dict[str, dict[str, Sender]] = defaultdict(dict)
+        self._senders: dict[str, dict[str, Sender]] = {}
 
     def add(self, device: str, sender: Sender) -> Sender:
-        parts = device.split("/")
-        for depth in range(1, len(parts) + 1):
-            self._below["/".join(parts[:depth])][f"{device}/{sender.name}"] = sender
-        return sender
+        senders = self._senders.get(device) or remembered(self._senders, device, {})
+        return remembered(senders, sender.name, sender)
 
     def remove(self, device: str) -> None:
-        for senders in self._below.values():
-            for key in [key for key in senders if key.startswith(f"{device}/")]:
-                del senders[key]
+        for name in self._senders.pop(device, ()):
+            self._senders.pop(name, None)  # Its key may have been taken for a device, before the bridge spoke.
 
-    def availability(self, device: str) -> Handler:
+    def availability(self, device: str, is_hub: bool) -> Handler:
         def handle(payload: Any, out: Readings) -> None:
             if is_offline(payload):
-                for sender in self._below[device].values():
+                below = [own for own in self._senders if own.startswith(f"{device}/")] if is_hub else []
+                for sender in (sender for own in (device, *below) for sender in self._senders.get(own, {}).values()):
                     out.add(sender, None)
 
         return handle

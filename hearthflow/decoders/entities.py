@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hearthflow.decoders.devices import Devices, Handler, fields_in, fields_required
+from hearthflow.decoders.memory import remembered
 from hearthflow.decoders.readings import Readings, Sender, parse_json
 
 _DOMAINS = """alarm_control_panel automation binary_sensor button calendar camera climate counter cover device_tracker
@@ -25,7 +26,6 @@ _ABBREVIATED = {"unit_of_meas": "unit", "dev_cla": "type"}
 
 @dataclass
 class _Entity:
-    device: str
     sender: Sender
     latest: tuple[Readings, int] | None = None
 
@@ -62,14 +62,14 @@ class Entities:
 
     def _entity(self, parts: list[str]) -> _Entity:
         *prefix, domain, name, _ = parts
-        sender = Sender(f"{domain}.{name}", device="/".join(prefix))
-        return self._entities.setdefault("/".join(parts[:-1]), _Entity(sender.device, sender))
+        topic, sender = "/".join(parts[:-1]), Sender(f"{domain}.{name}", device="/".join(prefix))
+        return self._entities.get(topic) or remembered(self._entities, topic, _Entity(sender))
 
     def _state(self, entity: _Entity, payload: Any, out: Readings) -> None:
         is_light = entity.sender.name.startswith("light.")
         fields = fields_in(payload) if is_light else None
         if entity.latest is None:
-            self._devices.add(entity.device, entity.sender)
+            self._devices.add(entity.sender.device, entity.sender)
         entity.latest = out, len(out.senders)
         out.add(entity.sender, payload if fields is None else fields.get("state"))
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from hearthflow.decoders.devices import Devices, Handler
 from hearthflow.decoders.entities import Entities
+from hearthflow.decoders.memory import remembered
 from hearthflow.decoders.readings import Readings
 from hearthflow.decoders.tasmota import PREFIXES, Tasmota
 from hearthflow.decoders.zigbee2mqtt import Zigbee2Mqtt
-from hearthflow.engine.sensors import MAX_SENSORS
 
 _COMMANDS = ("set", "get", "command")
 
@@ -22,19 +22,17 @@ class MqttDecoder:
     """
 
     def __init__(self) -> None:
-        self._devices = devices = Devices()
+        devices = Devices()
         self._zigbee, self._tasmota, self._entities = Zigbee2Mqtt(devices), Tasmota(devices), Entities(devices)
         self._handlers: dict[str, Handler | None] = {}
 
     def decode(self, topic: str, payload: Any, out: Readings) -> None:
         """Add the message's readings to `out`, or raise UndecodableError. The payload is text or parsed JSON."""
-        if topic not in self._handlers:
-            if len(self._handlers) > 10 * MAX_SENSORS:
-                self._handlers.clear()
-            self._handlers[topic] = self._route(topic)
+        known = self._handlers
+        handle = known[topic] if topic in known else remembered(known, topic, self._route(topic))
         payload = payload.strip() if type(payload) is str else payload
         # An empty payload deletes a retained message.
-        if (handle := self._handlers[topic]) and payload is not None and payload != "":
+        if handle and payload is not None and payload != "":
             handle(payload, out)
 
     def _route(self, topic: str) -> Handler | None:
@@ -49,7 +47,7 @@ class MqttDecoder:
         if parts[-1] == "config" and len(parts) >= 4:
             return self._entities.discovery
         if parts[-1] == "availability":
-            return self._devices.availability("/".join(parts[:-1]))
+            return self._zigbee.availability("/".join(parts[:-1]))
         if self._zigbee.owns(topic):
             return self._zigbee.device(topic)
         if "cmnd" in parts[:-1] or (parts[-1].isupper() and any(part in PREFIXES for part in parts[:-1])):
@@ -60,7 +58,5 @@ class MqttDecoder:
 
     def _status(self, topic: str) -> Handler:
         """Usually a last will, but some devices put their state here."""
-        availability, device = self._devices.availability(topic.rpartition("/")[0]), self._zigbee.device(topic)
-        return lambda payload, out: (availability if str(payload).lower() in ("online", "offline") else device)(
-            payload, out
-        )
+        will, state = self._zigbee.availability(topic.rpartition("/")[0]), self._zigbee.device(topic)
+        return lambda payload, out: (will if str(payload).lower() in ("online", "offline") else state)(payload, out)

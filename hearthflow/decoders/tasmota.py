@@ -1,9 +1,10 @@
 """Tasmota. Its own `Time` is left aside: it has no zone, and is in 1970 until the device's clock is set."""
 
 import re
-from typing import Any
+from typing import Any, Literal
 
 from hearthflow.decoders.devices import Devices, Handler, fields_in, fields_required, type_of_key
+from hearthflow.decoders.memory import remembered
 from hearthflow.decoders.readings import Readings, Sender
 
 PREFIXES = ("stat", "tele", "cmnd")
@@ -19,7 +20,7 @@ class Tasmota:
 
     def __init__(self, devices: Devices) -> None:
         self._devices = devices
-        self._senders: dict[tuple[str, str, str], Sender | None] = {}
+        self._senders: dict[tuple[str, str, str], Sender | Literal[False]] = {}
 
     def route(self, parts: list[str]) -> Handler | None:
         *path, subject = parts
@@ -27,7 +28,7 @@ class Tasmota:
         if "cmnd" in path:
             return None
         if subject == "LWT":
-            return self._devices.availability(device)
+            return self._devices.availability(device, is_hub=False)
         if _RELAY.fullmatch(subject):
             return lambda payload, out: self._read(device, fields_in(payload) or {subject: payload}, False, out)
         if subject in ("SENSOR", "STATE", "RESULT"):
@@ -42,14 +43,15 @@ class Tasmota:
             if type(value) is list:  # One value for each phase or channel.
                 self._read(device, {f"{key}{number}": own for number, own in enumerate(value, 1)}, True, out)
                 continue
-            if (device, key, degrees) not in self._senders:
-                self._senders[device, key, degrees] = self._sender(device, key.removesuffix("/Action"), value, degrees)
-            if sender := self._senders[device, key, degrees]:
+            if (sender := self._senders.get((device, key, degrees))) is None:
+                sender = self._sender(device, key.removesuffix("/Action"), value, degrees)
+                remembered(self._senders, (device, key, degrees), sender)
+            if sender:
                 out.add(sender, value)
 
-    def _sender(self, device: str, key: str, value: Any, degrees: str) -> Sender | None:
+    def _sender(self, device: str, key: str, value: Any, degrees: str) -> Sender | Literal[False]:
         if _NO_READING.fullmatch(key):
-            return None
+            return False
         last = key.rpartition("/")[2]
         unit = f"°{degrees}" if last in ("Temperature", "DewPoint") else _UNITS.get(last.rstrip("123"))
         sensor_type = "light" if _RELAY.fullmatch(key) else "button" if key.startswith("Button") else ""

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from hearthflow.decoders.devices import Devices, Handler, fields_in, fields_required, type_of_key
+from hearthflow.decoders.memory import remembered
 from hearthflow.decoders.readings import Readings, Sender, UndecodableError, parse_json
 
+MOST_BRIDGES = 100
 _NO_READINGS = ("last_seen", "elapsed", "update", "device", "time", "timestamp", "ts", "unit")
 _OWN_VALUE = ("", "value", "val", "state")
 # `contact` is true when a door is shut.
@@ -17,38 +19,42 @@ class Zigbee2Mqtt:
 
     def __init__(self, devices: Devices) -> None:
         self._devices = devices
-        self._bases: set[str] = set()
+        self._bases: tuple[str, ...] = ()
         self._exposed: dict[str, tuple[str, str | None]] = {}  # A type and a unit, by sensor.
         self._names: dict[str, str] = {}  # By the address, which outlasts a rename.
         self._senders: dict[str, dict[str, Sender | None]] = {}
 
     def owns(self, topic: str) -> bool:
-        return topic.startswith("zigbee2mqtt") or any(topic.startswith(f"{base}/") for base in self._bases)
+        return topic.startswith(("zigbee2mqtt", *self._bases))
 
     def bridge(self, base: str, subject: str) -> Handler | None:
-        if base not in self._bases:
-            self._bases.add(base)
-            for senders in self._senders.values():  # Devices that spoke first were taken for strangers.
-                senders.clear()
+        if f"{base}/" not in self._bases and len(self._bases) < MOST_BRIDGES:
+            self._bases += (f"{base}/",)
+            self._describe_anew()  # Devices that spoke first were taken for strangers.
         if subject == "state":
-            return self._devices.availability(base)
+            return self._devices.availability(base, is_hub=True)
         if subject == "devices":
             return lambda payload, out: self._learn_devices(base, payload, out)
         if subject == "response/device/rename":
             return lambda payload, out: self._rename(base, fields_required(payload), out)
         return None
 
+    def availability(self, device: str) -> Handler:
+        """Any other publisher may keep its readings at any depth below its topic."""
+        return lambda payload, out: self._devices.availability(device, is_hub=not self.owns(device))(payload, out)
+
     def device(self, topic: str) -> Handler:
-        senders = self._senders.setdefault(topic, {})
+        senders = remembered(self._senders, topic, self._senders.get(topic, {}))
 
         def handle(payload: Any, out: Readings) -> None:
             fields = fields_in(payload)
             for key, value in ({"": payload} if fields is None else fields).items():
-                if key not in senders:
-                    if value is None:  # Its kind is not known yet, and there is nothing to make unavailable.
-                        continue
-                    senders[key] = self._sender(topic, key, value, fields or {})
-                sender = senders[key]
+                if key in senders:
+                    sender = senders[key]
+                elif value is None:  # Its kind is not known yet, and there is nothing to make unavailable.
+                    continue
+                else:
+                    sender = remembered(senders, key, self._sender(topic, key, value, fields or {}))
                 if (
                     sender is None
                     or type(value) is list
@@ -75,11 +81,9 @@ class Zigbee2Mqtt:
             sensor_type = type_of_key(key or last, value if key else _typed(value))
         if sensor_type == "contact" and not (zigbee or type(value) is bool):
             sensor_type = "opening"  # Elsewhere, 1 may well mean open.
-        unit, device = (
-            unit if isinstance(unit, str) else None,
-            topic if key else "",
-        )  # A bare value's topic may be a key's.
-        return self._devices.add(topic, Sender(name, sensor_type, unit=unit, device=device))
+        # A bare value's topic may be a key's. Zigbee2MQTT's always is.
+        sender = Sender(name, sensor_type, unit=unit if isinstance(unit, str) else None, device=topic if key else "")
+        return self._devices.add(topic.rpartition("/")[0] if zigbee and not key else topic, sender)
 
     def _learn_devices(self, base: str, payload: Any, out: Readings) -> None:
         try:
@@ -87,9 +91,9 @@ class Zigbee2Mqtt:
                 topic = f"{base}/{device['friendly_name']}"
                 if (old := self._names.get(device["ieee_address"], topic)) != topic:
                     self._move(old, topic, out)
-                self._names[device["ieee_address"]] = topic
+                remembered(self._names, device["ieee_address"], topic)
                 for key, sensor_type, unit in _exposed((device.get("definition") or {}).get("exposes", [])):
-                    self._exposed[f"{topic}/{key}"] = sensor_type, unit
+                    remembered(self._exposed, f"{topic}/{key}", (sensor_type, unit))
                 self._senders.get(topic, {}).clear()
         except (TypeError, KeyError, AttributeError):
             raise UndecodableError("this is not Zigbee2MQTT's list of devices") from None
@@ -101,6 +105,9 @@ class Zigbee2Mqtt:
     def _move(self, old: str, new: str, out: Readings) -> None:
         out.renames.append((old, new))
         self._devices.remove(old)  # Or the old name would go offline with the bridge, and seem to be in use again.
+        self._describe_anew()
+
+    def _describe_anew(self) -> None:
         for senders in self._senders.values():
             senders.clear()
 

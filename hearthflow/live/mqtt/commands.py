@@ -3,7 +3,9 @@
 import json
 import re
 
+from hearthflow.decoders.memory import remembered
 from hearthflow.decoders.tasmota import PREFIXES
+from hearthflow.decoders.zigbee2mqtt import MOST_BRIDGES
 
 _ZIGBEE_BASE = re.compile(r"(.+)/bridge/(?:state|devices)|(zigbee2mqtt[^/]*)/.+")
 _ZIGBEE_LIGHT = re.compile(r"(.+)/(state(?:_\w+)?)")
@@ -23,17 +25,17 @@ class Commands:
         *path, subject = topic.split("/")
         if _TASMOTA_SUBJECT.fullmatch(subject) and any(part in PREFIXES for part in path):
             device = "/".join(part for part in path if part not in PREFIXES)
-            self._tasmota[device] = "/".join("cmnd" if part in PREFIXES else part for part in path)
+            remembered(self._tasmota, device, "/".join("cmnd" if part in PREFIXES else part for part in path))
         elif found := _ZIGBEE_BASE.fullmatch(topic):
-            if (base := f"{found[1] or found[2]}/") not in self._bases:
+            if (base := f"{found[1] or found[2]}/") not in self._bases and len(self._bases) < MOST_BRIDGES:
                 self._bases += (base,)
         # statestream has the same topics, but says "on" and takes no commands.
         elif (found := _ESPHOME.fullmatch(topic)) and payload.startswith(("ON", "OFF", "{")):
             node, domain, name = found.groups()
             command = f"{node}/{domain}/{name}/command"
-            self._esphome[f"{node}/{domain}.{name}"] = command
-            if self._esphome.setdefault(f"{domain}.{name}", command) != command:
-                self._esphome[f"{domain}.{name}"] = None
+            light = f"{domain}.{name}"
+            remembered(self._esphome, f"{node}/{light}", command)
+            remembered(self._esphome, light, command if self._esphome.get(light, command) == command else None)
 
     def command(self, light: str, on: bool) -> tuple[str, str] | None:
         """A topic and a payload."""
