@@ -270,16 +270,16 @@ def test_a_home_that_is_often_stopped_has_the_same_output_and_figures(tmp_path, 
     alone = hf.Replay(logs).run(pipeline, tmp_path / "alone.parquet").summary
     assert min(alone.duplicates, alone.rejected, alone.mean_ap, alone.rooms["office"].labels) > 0
     monkeypatch.setattr(Stop, "TIMES", [table.index[n].value // 1000 for n in (120, 200, 300)])
-    resumable = Resumable(Place.at(tmp_path / "checkpoints"), "digest", 0)
+    resumable = Resumable(logs, checkpoints=Place.at(tmp_path / "checkpoints"), digest="digest", seconds_between=0)
     while Stop.TIMES:
         with pytest.raises(OperatorError):
-            resumable.run(hf.Replay(logs), pipeline, tmp_path / "out.parquet")
+            resumable.write(pipeline, tmp_path / "out.parquet")
     for number, damage in enumerate(["latest", "*-0-*"]):
         (file,) = shutil.copytree(tmp_path / "checkpoints", tmp_path / str(number)).glob(damage)
         assert checkpoint_in(file.parent, "digest")
         file.write_bytes(file.read_bytes()[:-9])
         assert checkpoint_in(file.parent, "digest") is None
-    summary = resumable.run(hf.Replay(logs), pipeline, tmp_path / "out.parquet")
+    summary = resumable.write(pipeline, tmp_path / "out.parquet")
     assert resumable.resumed
     assert (figures(summary.to_dict()), summary.findings) == (figures(alone.to_dict()), alone.findings)
     assert (tmp_path / "out.parquet").read_bytes() == (tmp_path / "alone.parquet").read_bytes()
@@ -293,8 +293,8 @@ def test_state_that_cannot_be_saved_costs_only_the_checkpoints(homes):
         def on_event(self, event, ctx):
             ctx.emit("number", next(self.numbers))
 
-    resumable = Resumable(Place.at(homes.root / "checkpoints"), "digest", 0)
-    summary = resumable.run(hf.Replay(homes.logs["long"]), Counts(), homes.root / "out.parquet")
+    resumable = Resumable(homes.logs["long"], checkpoints=Place.at(homes.root / "saved"), digest="", seconds_between=0)
+    summary = resumable.write(Counts(), homes.root / "out.parquet")
     assert summary.events_out == summary.events_in
     assert "No checkpoint could be made" in summary.notes[0]
 
@@ -346,6 +346,8 @@ def test_results_are_kept_apart_from_logs(homes, write):
         ({"ray": "127.0.0.1"}, "HOST:PORT"),
         ({"encodng": "cp1252"}, "Did you mean 'encoding'"),
         ({"home": "missing.toml"}, "Cannot read"),
+        ({"home": {"latitude": 1}}, "home cannot be"),
+        ({"tz": 2}, "tz cannot be 2"),
     ],
 )
 def test_a_wrong_setting_is_refused_before_any_home_is_begun(homes, settings, cause):

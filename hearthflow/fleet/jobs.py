@@ -13,6 +13,7 @@ from hearthflow.fleet.homes import WORK_FOLDER, Member
 from hearthflow.fleet.parcels import Parcel
 from hearthflow.fleet.resuming import Resumable
 from hearthflow.fleet.storage import Place
+from hearthflow.live.kept_home import kept_home_file
 from hearthflow.replay.files import is_hidden
 from hearthflow.replay.opening import reading
 from hearthflow.replay.replay import Replay
@@ -59,13 +60,13 @@ class _Work:
     def __init__(self, job: Job, member: Member, scratch: Path) -> None:
         if not member.logs:
             raise LogError("The manifest gives it no log.")
-        self._job, self._member, self._scratch = job, member, scratch
+        self._job, self._member, self._scratch, self._has_resumed = job, member, scratch, False
         self._logs = [*map(self._on_disk, member.logs)]
-        self._home_file = self._on_disk(member.home_file) if member.home_file else None
+        self._home_file = self._on_disk(member.home_file) if member.home_file else kept_home_file(self._logs)
 
     def outcome(self) -> Outcome:
         if (out := self._job.out) is None:
-            return Outcome("done", self._summary(None, None))
+            return Outcome("done", self._summary(None))
         work, result, digest = out / WORK_FOLDER, out / result_of(self._member), self._digest()
         record, checkpoints = work / f"{self._member.stem}.json", work / f"{self._member.stem}.checkpoints"
         if out.is_local and not work.is_folder():
@@ -76,25 +77,24 @@ class _Work:
                 checkpoints.remove()
                 return Outcome("skipped", kept["summary"])
         record.remove()
-        resumable = Resumable(checkpoints, digest, self._job.checkpoint_seconds)
         with result.writing(work) as path:
-            summary = self._summary(path, resumable)
+            summary = self._summary(path, checkpoints=checkpoints, digest=digest)
             size = path.stat().st_size
         record.write(json.dumps({"digest": digest, "size": size, "summary": summary}).encode())
         checkpoints.remove()
-        return Outcome("resumed" if resumable.resumed else "done", summary)
+        return Outcome("resumed" if self._has_resumed else "done", summary)
 
-    def _summary(self, out: Path | None, resumable: Resumable | None) -> Facts:
+    def _summary(self, out: Path | None, **resuming: Any) -> Facts:
         pipeline, settings = self._job.parcel.open()
         settings |= {"tz": self._member.tz, "home": self._home_file}
         if self._job.evaluates:
             facts = _evaluated(self._logs, pipeline, out, settings)
+        elif out is None:
+            facts = Replay(*self._logs, **settings).run(pipeline, keep=False).summary.to_dict()
         else:
-            replay = Replay(*self._logs, **settings)
-            summary = (
-                resumable.run(replay, pipeline, out) if resumable and out else replay.run(pipeline, keep=False).summary
-            )
-            facts = {key: value for key, value in summary.to_dict().items() if key != "findings"}
+            replay = Resumable(*self._logs, **resuming, seconds_between=self._job.checkpoint_seconds, **settings)
+            facts, self._has_resumed = replay.write(pipeline, out).to_dict(), replay.resumed
+        facts.pop("findings", None)
         return dict(json.loads(_as_stored(json.dumps(facts), self._scratch)))
 
     def _on_disk(self, place: Place) -> Path:

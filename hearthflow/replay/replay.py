@@ -177,7 +177,7 @@ class Replay:
                 sink = writing.enter_context(open_sink(out, engine.home, [*self.inputs, *files]))
             log = self._read(home, described, stack.enter_context(Spool()), progress)
             notes = list(log.notes)
-            tally = Tally(log, engine, stack.enter_context(Spool()), notes, began)
+            tally = stack.enter_context(self.tally_for(log, engine, notes, began))
             try:
                 for onlooker in onlookers:
                     onlooker.open(log, engine)
@@ -208,6 +208,11 @@ class Replay:
     @contextmanager
     def engine_for(self, pipeline: Part, home: Home) -> Iterator[Engine]:
         yield Engine(forgetting(self.forgotten, pipeline), home)
+
+    @contextmanager
+    def tally_for(self, log: Log, engine: Engine, notes: list[str], began: float) -> Iterator[Tally]:
+        with Spool() as spool:
+            yield Tally(log, engine, spool, notes, began)
 
     @contextmanager
     def parsed(self, progress: Progress) -> Iterator[Log]:
