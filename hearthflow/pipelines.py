@@ -2,6 +2,8 @@
 
 import hashlib
 import importlib.util
+import os
+import re
 import sys
 from collections.abc import Callable
 from importlib.metadata import entry_points
@@ -34,12 +36,22 @@ PIPELINES = {"clean": clean, "lights-online": lights_online, "auto": auto}
 
 
 def load_pipeline(source: str | Path) -> Part:
-    """A pipeline from its name, a TOML file, or `file.py:name`.
+    """A pipeline from its name, a TOML file, or `file.py:name`. An operator's settings may follow after a colon.
 
     >>> load_pipeline("clean")
     Pipeline(Normalise(words={}), DropRepeats())
+    >>> load_pipeline("resample:every=1h,how=max").how
+    'max'
     """
     return Loader().load(str(source))
+
+
+def split_settings(spec: str) -> tuple[str, dict[str, Any]]:
+    """The parts of `NAME:KEY=VALUE,KEY=VALUE`, unless that is the name of a file."""
+    is_a_file = os.path.isfile(spec)  # noqa: PTH113 (pathlib's fails on a name that is too long)
+    name, *pairs = [spec] if is_a_file else re.split(r"[:,]\s*([a-z_][\w-]*)\s*=", spec)
+    values = [None if value.strip().lower() == "none" else value.strip() for value in pairs[1::2]]
+    return name, {key.replace("-", "_"): value for key, value in zip(pairs[::2], values, strict=True)}
 
 
 class _TomlFile:
@@ -58,8 +70,11 @@ class Loader:
         self._modules: dict[Path, ModuleType] = {}
 
     def load(self, source: str) -> Part:
-        if not source.lower().endswith(".toml"):
-            return self._make(source, {}, Path())
+        name, settings = split_settings(source)
+        if not name.lower().endswith(".toml"):
+            return self._make(name, settings, Path())
+        if settings:
+            raise SettingError(f"{name} takes no settings after its name. Write them in the file.")
         path = Path(source).expanduser()
         self.files.append(path)
         return self._chain(validated(_TomlFile, read_toml(path), source)["operator"], path.parent, f"{path}, operator")
@@ -114,10 +129,6 @@ def _by_name(name: str) -> Any:
     installed = entry_points(group=ENTRY_POINTS)
     if name in installed.names:
         return _run_users_code(installed[name].load, f"Cannot load the installed operator {name}")
-    if "=" in name:
-        raise SettingError(
-            f"Cannot read {name!r}: a pipeline's settings go in a TOML file. Only --model takes them so."
-        )
     known = [*PIPELINES, *op.OPERATORS, *installed.names]
     raise SettingError(f"Unknown pipeline or operator {name!r}. {suggest(name, known)}")
 

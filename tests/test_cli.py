@@ -46,21 +46,6 @@ def test_redirected_input_is_not_overwritten(write):
     assert log.read_text() == LOG
 
 
-@pytest.mark.parametrize(
-    ("arguments", "code", "message"),
-    [
-        (["--pipeline", "ligths"], 2, "Did you mean 'lights'"),
-        (["--json", "--out", "-"], 2, "both need standard output"),
-        (["missing.txt"], 1, "There is no file"),
-    ],
-)
-def test_a_mistake_ends_in_a_message(write, arguments, code, message):
-    done = run("replay", write(LOG), *arguments)
-    assert (done.returncode, done.stdout) == (code, "")
-    assert message in done.stderr
-    assert "Traceback" not in done.stderr
-
-
 def test_names_reach_the_terminal_as_text(write):
     done = run("replay", write("time,sensor,state\n2024-01-01 10:00,light.[red]\x1b[2J,on\n"))
     assert r"light.[red]\x1b[2J" in done.stdout

@@ -1,5 +1,7 @@
 """Leaving out a span, and resetting a room or a light."""
 
+import json
+
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -106,6 +108,7 @@ def test_the_command_lists_its_records_and_takes_them_back(state):
         return CliRunner().invoke(forget, ["--state", str(state), *arguments], catch_exceptions=False).stdout.split()
 
     assert said(SPAN) == said(SPAN) == said() == [SPAN]
+    assert json.loads("".join(said("--json"))) == {"forgotten": [SPAN]}
     assert counts(restarted(state)) == [3, 3, 3]
     assert said("--undo", SPAN) == []
     assert counts(restarted(state)) == [4, 4, 4]

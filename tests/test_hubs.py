@@ -7,11 +7,11 @@ from contextlib import closing
 import cloudpickle
 import pytest
 
+import hearthflow as hf
 from hearthflow.decoders.mqtt import MqttDecoder
 from hearthflow.decoders.readings import Readings
-from hearthflow.live.mqtt.commands import Commands
-import hearthflow as hf
 from hearthflow.errors import LogError
+from hearthflow.live.mqtt.commands import Commands
 from support import SHARED, capture, needs_shared, read, rows
 
 
@@ -181,7 +181,10 @@ def test_captured_mqtt(write, form):
     [
         ("zigbee2mqtt/a/availability", {"zigbee2mqtt/a/state", "zigbee2mqtt/a/contact"}),
         ("zigbee2mqtt/a/b/availability", {"zigbee2mqtt/a/b/state", "zigbee2mqtt/a/b/contact"}),
-        ("zigbee2mqtt/bridge/state", {f"zigbee2mqtt/{own}/{key}" for own in ("a", "a/b") for key in ("state", "contact")}),
+        (
+            "zigbee2mqtt/bridge/state",
+            {f"zigbee2mqtt/a/{own}" for own in ("state", "contact", "b/state", "b/contact")},
+        ),
         ("tele/plug/LWT", {"plug/POWER"}),
         ("shelly/status", {"shelly/relay/0"}),
     ],

@@ -156,3 +156,18 @@ def test_standard_input_ends_with_its_input_and_is_not_learned_twice(tmp_path):
     second = json.loads(run(*command, input=text + "\n2024-01-01 08:01:00 M001 ON\n").stdout)
     assert (second["events_in"], second["duplicates"]) == (1, 2)
     assert [line.split(",")[1] for line in (tmp_path / "out.csv").read_text().split()[1:]] == ["L001", "L001", "M001"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [(hour, sensor) for sensor in "abc" for hour in range(24)],
+        [(hour, sensor) for hour in range(24)[::-1] for sensor in "ab"],
+    ],
+    ids=["by sensor", "newest first"],
+)
+def test_an_export_that_is_not_in_time_order_is_refused_before_anything_is_archived(rows, write, tmp_path):
+    log = write(HEADER + "".join(f"2024-01-01 {hour:02}:00:00,{sensor},1\n" for hour, sensor in rows), "home.csv")
+    with pytest.raises(hf.HearthflowError, match="replay --state"):
+        hf.Live(log, state=tmp_path / "state").run("clean")
+    assert not (tmp_path / "state").exists()

@@ -169,6 +169,7 @@ def test_a_browser_that_never_reads_holds_up_neither_the_stream_nor_others_nor_t
         ("GET", "now", {"Host": "elsewhere.example", "Sec_Fetch_Site": "same-origin"}, 403),
         ("GET", "metrics", {"Host": "127.0.0.1.elsewhere.example"}, 403),
         ("GET", "", {"Host": "["}, 403),
+        ("GET", "", {"X_Forwarded_For": "192.0.2.1"}, 403),
         ("POST", "pause?value=1", {"Sec_Fetch_Site": "same-site", "Sec_Fetch_Dest": "document"}, 403),
         ("POST", "pause?value=1", {"Host": "localhost:9000", "Origin": "http://localhost:9001"}, 403),
         ("POST", "pause?value=1", {"Origin": "null"}, 403),

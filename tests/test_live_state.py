@@ -15,7 +15,7 @@ import pytest
 import hearthflow as hf
 from hearthflow.datasets import simulate
 from hearthflow.engine.times import DAY
-from hearthflow.errors import OperatorError, StateError
+from hearthflow.errors import LogError, OperatorError, SettingError, StateError
 from hearthflow.live.folder import new_claim
 from live_runs import PATIENCE, Kept, Pushed, reading, run_through, running, stamp, until
 from support import COMMAND, ROOT, read, rows, run
@@ -82,6 +82,46 @@ def test_a_changed_home_file_reaches_back_through_the_archive(tmp_path, write, c
     kept = run_through(reading("a", 1, "02:00:00"), state=tmp_path / "state", pipeline=Count(), home=home_file)
     assert "a" not in kept.host.home.sensors.names
     assert kept.events[0].value == 2
+
+
+def test_a_folder_keeps_its_home_file_until_another_is_given(tmp_path, write, caplog):
+    def names(hour, **settings):
+        kept = run_through(reading("a", 1, f"0{hour}:00:00"), state=tmp_path / "state", **settings)
+        return [event.sensor for event in kept.events]
+
+    assert names(1, home=write('[sensors.b]\naliases = ["a"]\n', "home.toml")) == ["b"]
+    (tmp_path / "home.toml").unlink()
+    assert (names(2), "rebuilt" in caplog.text) == (["b"], False)
+    with pytest.raises(SettingError):
+        names(3, home=write("oops", "home.toml"))
+    with pytest.raises(LogError):
+        hf.ContinuedReplay(write("Dear diary"), state=tmp_path / "state", home=write("", "home.toml")).run("clean")
+    assert [names(4), names(5, home=write("", "home.toml")), names(6)] == [["b"], ["a"], ["a"]]
+
+
+def test_a_run_that_fails_before_its_first_event_leaves_no_new_folder(tmp_path, write):
+    log = write("Dear diary\n" * 40)
+    for start in hf.Live, hf.ContinuedReplay:
+        with pytest.raises(LogError):
+            start(log, state=tmp_path / "new/state").run("clean")
+        assert [*tmp_path.iterdir()] == [log]
+
+
+def test_history_in_utc_is_not_continued_in_another_zone_until_that_is_given(tmp_path, write):
+    class Hub(Pushed):
+        def read(self, position, inlet):
+            inlet.zone("Asia/Tokyo")
+            super().read(position, inlet)
+
+    def said(tz):
+        with running(Hub(reading("a", 2, "11:00:00"), ends=True), state=tmp_path / "state", tz=tz) as kept:
+            kept.result.result()
+        return kept.said
+
+    hf.ContinuedReplay(write("time,sensor,value\n2024-01-01T10:00Z,a,1"), state=tmp_path / "state").run(hf.Pipeline())
+    with pytest.raises(SettingError, match="Give --tz Asia/Tokyo"):
+        said(None)
+    assert said("Asia/Tokyo") == [("20:00:00", "a", "2")]
 
 
 def test_a_damaged_archive_is_reported_and_the_checkpoint_carries_on(tmp_path, caplog):

@@ -51,7 +51,11 @@ def test_an_installed_package_adds_operators_by_entry_point(write, tmp_path, mon
     write("Metadata-Version: 2.1\nName: plug\nVersion: 1", "plug-1.dist-info/METADATA")
     write("[hearthflow.operators]\nscale = plugged_in:Scale", "plug-1.dist-info/entry_points.txt")
     monkeypatch.syspath_prepend(tmp_path)
-    assert values(write('[[operator]]\nuse = "scale"\nby = 4', "job.toml")) == [20]
+    assert values(write('[[operator]]\nuse = "scale"\nby = 4', "job.toml")) == values("scale:by=4") == [20]
+
+
+def test_settings_may_follow_a_class_in_a_file(write):
+    assert values(f"{write(MINE, 'a=1/mine.py')}:Scale:by=4, pause=5m") == [20]
 
 
 @pytest.mark.parametrize(

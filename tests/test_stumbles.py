@@ -4,11 +4,9 @@ import json
 from datetime import timedelta
 
 import pytest
-from click.testing import CliRunner
 
 import hearthflow as hf
 from hearthflow import operators as op
-from hearthflow.cli import main
 from hearthflow.errors import SettingError
 from hearthflow.testing import feed
 from support import run
@@ -27,7 +25,16 @@ class Estimator:
         (lambda log: hf.Replay(log).run(op.Normalise), r"write Normalise\(\)"),
         (lambda log: hf.Replay(log).run([op.Normalise()]), "takes operators"),
         (lambda log: hf.Replay(log).run(model=Estimator()), "Wrap the estimator"),
-        (lambda log: hf.Replay(log).run("debounce:wait=1s"), "TOML file"),
+        (lambda log: hf.Replay(log).run("debounce:wiat=1s"), "Did you mean 'wait'"),
+        (lambda log: hf.Replay(log).run("job.toml:wait=1s"), "Write them in the file"),
+        (lambda log: hf.Fleet([log]), "homes cannot be"),
+        (lambda log: hf.Fleet(log.parent).run("clean", out=True), "out cannot be True"),
+        (lambda log: hf.Fleet(log.parent).run("clean", progress=True), "progress cannot be True"),
+        (lambda log: hf.Fleet(log.parent).run(["clean"]), "takes operators"),
+        (lambda log: hf.Live([log], state=log.parent), "A feed is"),
+        (lambda log: hf.Live(log, state=None), "path of a folder"),
+        (lambda log: hf.Live(log, state=log.parent, tz=2), "tz cannot be 2"),
+        (lambda log: hf.LiveFleet(log, 1883, state=log.parent), "broker cannot be 1883"),
         (lambda log: hf.Replay(log).run(model="nope.model"), r"no file\.$"),
         (lambda log: hf.Replay(log).run("clean", "out.html"), "--report"),
         (lambda log: hf.Replay(log, timezone="UTC"), "'tz'"),
@@ -57,35 +64,9 @@ def test_a_timer_takes_a_duration_as_text_and_one_note_needs_no_list(write):
     assert hf.Replay(write(LOG)).run(Waits()).summary.notes == ["In operator 1 (Waits), all is well."]
 
 
-def test_a_path_that_the_system_refuses_gives_one_line():
-    done = run("replay", "x" * 300)
-    assert (done.returncode, done.stderr) == (1, f"Error: {'x' * 300}: File name too long.\n")
-
-
 def test_inspect_reads_a_state_folder(write, tmp_path):
     hf.ContinuedReplay(write(LOG), state=tmp_path / "state").run("clean")
     assert hf.inspect(tmp_path / "state").sensors["M001"].events == 2
-
-
-def test_a_state_that_was_made_with_a_home_file_says_when_it_is_left_out(write, tmp_path, caplog):
-    hf.ContinuedReplay(write(LOG), state=tmp_path / "state", home=write("latitude = 1\nlongitude = 1", "h.toml")).run(
-        "clean"
-    )
-    hf.ContinuedReplay(write(LOG), state=tmp_path / "state").run("clean")
-    assert "made with --home, which is not given now" in caplog.text
-
-
-def test_every_help_has_an_example_and_no_summary_is_cut():
-    def paths(command, path):
-        return [
-            path,
-            *(own for name, inner in getattr(command, "commands", {}).items() for own in paths(inner, [*path, name])),
-        ]
-
-    helps = {" ".join(path): CliRunner().invoke(main, [*path, "--help"]).output for path in paths(main, [])}
-    assert [
-        name for name, text in helps.items() if "Example" not in text or "...\n" in text.partition("Commands:")[2]
-    ] == []
 
 
 def test_run_and_replay_count_an_annotated_log_alike(write, tmp_path):

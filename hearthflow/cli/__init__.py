@@ -32,7 +32,8 @@ class _Commands(click.Group):
         gc.set_threshold(500_000)
         atexit.register(gc.freeze)
         # Stopping by signal must clean up as Ctrl-C does.
-        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, before))
         try:
             return super().invoke(ctx)
         except HearthflowError as error:
@@ -44,6 +45,11 @@ class _Commands(click.Group):
             subject = f"{error.filename}: " if error.filename else ""
             click.echo(printable(f"Error: {subject}{error.strerror or error}."), err=True)
             ctx.exit(1)
+        except RuntimeError as error:
+            if "home directory" not in str(error):  # pathlib has no error of its own for that.
+                raise
+            click.echo("Error: A path starts with ~ and no user's name. For your home folder, write ~/.", err=True)
+            ctx.exit(2)
         except KeyboardInterrupt:
             click.echo("Interrupted. No unfinished file was left.", err=True)
             ctx.exit(130)

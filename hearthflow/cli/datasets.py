@@ -56,7 +56,7 @@ def list_sets(as_json: bool) -> None:
 
 @datasets.command()
 @click.argument("name")
-@click.option("--out", metavar="FOLDER", help="Where the files go.  [default: NAME]")
+@click.option("--out", metavar="DIR", help="Where the files go.  [default: NAME]")
 @click.option("--overwrite", is_flag=True, help="Replace a file that differs from the published one.")
 @json_option
 def download(name: str, out: str | None, overwrite: bool, as_json: bool) -> None:
@@ -77,7 +77,7 @@ def download(name: str, out: str | None, overwrite: bool, as_json: bool) -> None
 @datasets.command()
 @click.option("--out", metavar="FILE", required=True, help="The log, as raw CASAS: .txt, .tsv or .log.")
 @click.option("--occupancy", metavar="FILE", help="Also write each room's true occupancy: .csv or .parquet.")
-@click.option("--every", default="1min", show_default=True, help="The step of the true occupancy.")
+@click.option("--every", metavar="DURATION", default="1min", show_default=True, help="The step of the true occupancy.")
 @click.option("--days", default=30, show_default=True, help="How many days to simulate.")
 @click.option("--seed", default=0, show_default=True, help="Each seed is another home.")
 @click.option("--residents", default=2, show_default=True, help="From 1 to 6.")

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from hearthflow.cli.options import page_options, run_options
+from hearthflow.cli.options import page_options, refuse_two_outputs, run_options
 from hearthflow.cli.page import WATCHABLE_SPEED, linger, serving
 from hearthflow.cli.replay import run_and_show
 
@@ -39,19 +39,24 @@ def demo(
 
     from hearthflow.cli.display import announce_compilation
     from hearthflow.datasets import simulate
-    from hearthflow.replay.replay import Replay
+    from hearthflow.replay.replay import Replay, chosen_pipeline
+    from hearthflow.replay.sinks import WRITERS, ending_of
     from hearthflow.report.static.making import Report
 
+    refuse_two_outputs(out, as_json)
+    if out not in (None, "-"):
+        ending_of(str(out), WRITERS)
+    chosen_pipeline(pipeline, model)
     announce_compilation()
-    home = simulate(days=days, seed=seed)
-    click.echo(
-        f"This home is simulated ({days} days, seed {seed}); real homes will score differently.",
-        err=out == "-" or as_json,
-    )
+    html = Report(report, _TITLE)
     with serving(ui, title=_TITLE) as page, TemporaryDirectory() as folder:
-        log = Path(folder, "simulated.txt")
-        home.write_casas(log)
+        (log := Path(folder, "simulated.txt")).touch()
         speed = WATCHABLE_SPEED if page and speed is None else speed
         history = Replay(log, speed=speed, fast_forward=page is not None)
-        run_and_show(history, pipeline, model, out, as_json, page, Report(report, _TITLE), simulated=True)
+        simulate(days=days, seed=seed).write_casas(log)  # Only now that every option has been accepted.
+        click.echo(
+            f"This home is simulated ({days} days, seed {seed}); real homes will score differently.",
+            err=out == "-" or as_json,
+        )
+        run_and_show(history, pipeline, model, out, as_json, page, html, simulated=True)
         linger(page)

@@ -5,11 +5,10 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
 from hearthflow.cli import fleet_live
 from hearthflow.cli.evaluate import evaluate
-from hearthflow.cli.options import MODEL_HELP, json_option, log_options
+from hearthflow.cli.options import MODEL_HELP, json_option, log_options, typed
 
 if TYPE_CHECKING:
     from hearthflow.fleet.jobs import Outcome
@@ -23,8 +22,8 @@ _HOMES_SHOWN, _NOTES_SHOWN = 50, 10
 @click.command(short_help="Replay, evaluate or follow many homes.")
 @click.argument("folder")
 @click.option("--out", metavar="DIR", help="Write DIR/HOME.parquet for each home, fleet.csv and fleet.html.")
-@click.option("--pipeline", help="As for replay: a name, a TOML file, or file.py:name.  [default: auto]")
-@click.option("--model", "models", multiple=True, help=f"Replaces the default predictor. {MODEL_HELP}")
+@click.option("--pipeline", metavar="NAME", help="As for replay: a name, a TOML file or file.py:name.  [default: auto]")
+@click.option("--model", "models", metavar="MODEL", multiple=True, help=f"Replaces the default predictor. {MODEL_HELP}")
 @click.option("--evaluate", "evaluates", is_flag=True, help="Compare models in each home. Repeat --model for several.")
 @click.option("--workers", type=int, metavar="COUNT", help="Processes on this machine.  [default: one for each core]")
 @click.option("--ray", metavar="ADDRESS", help="Run on the Ray cluster at HOST:PORT, or auto.")
@@ -60,9 +59,9 @@ def fleet(
 
     from hearthflow.fleet.running import Fleet
 
-    given = {key: own for key, own in settings.items() if ctx.get_parameter_source(key) != ParameterSource.DEFAULT}
+    given = typed(settings)
     if fleet_live.is_asked_for(given):
-        ctx.exit(fleet_live.follow(folder, pipeline or "auto", models, as_json, given))
+        ctx.exit(fleet_live.follow(folder, pipeline, models, as_json, given))
     comparing = {key: given.pop(key) for key in _OF_EVALUATE if key in given}
     if not evaluates and (comparing or len(models) > 1):
         option = f"--{next(iter(comparing)).replace('_', '-')}" if comparing else "A second --model"

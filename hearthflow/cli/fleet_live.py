@@ -27,14 +27,17 @@ def is_asked_for(given: dict[str, Any]) -> bool:
     return "live" in given
 
 
-def follow(manifest: str, pipeline: str, models: tuple[str, ...], as_json: bool, given: dict[str, Any]) -> int:
+def follow(manifest: str, pipeline: str | None, models: tuple[str, ...], as_json: bool, given: dict[str, Any]) -> int:
     """Returns the exit code."""
     import json
     import sys
     from contextlib import redirect_stdout
 
     from hearthflow.cli.display import printable, show_messages
+    from hearthflow.cli.recall import Recall
     from hearthflow.fleet.live.fleet import LiveFleet
+    from hearthflow.fleet.live.post import OWN_FOLDER
+    from hearthflow.live.folder import named
 
     typed = [*given, *(name for name in ("out", "evaluates") if click.get_current_context().params[name])]
     if unfit := [name for name in typed if name not in (*_NAMES, *_SHARED)]:
@@ -43,9 +46,13 @@ def follow(manifest: str, pipeline: str, models: tuple[str, ...], as_json: bool,
         raise click.UsageError("--live takes one --model.")
     if "state" not in given:
         raise click.UsageError("--live needs --state DIR.")
+    given |= {"pipeline": pipeline} if pipeline else {}
+    given |= {"model": models[0]} if models else {}
+    recall = Recall(named(given["state"]) / OWN_FOLDER, given, ["pipeline", "model", "mqtt_map", "label"])
+    pipeline, model = given.pop("pipeline", "auto"), given.pop("model", None)
     with show_messages(), redirect_stdout(sys.stderr):
         homes = LiveFleet(manifest, given.pop("live"), publish=not given.pop("no_publish", False), **given)
-        summary = homes.run(pipeline, model=next(iter(models), None))
+        summary = homes.run(pipeline, model=model, on_start=recall.keep)
     totals = summary.to_dict()
     lines = [
         f"Stopped. {totals['events_in']:,} events in, {totals['events_out']:,} out, {totals['rejected']:,} rejected.",

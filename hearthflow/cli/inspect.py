@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from hearthflow.cli.options import json_option, log_options
+from hearthflow.cli.options import json_option, log_options, refuse_two_outputs
 from hearthflow.errors import OutputError
 
 
@@ -32,8 +32,7 @@ def inspect(logs: tuple[str, ...], out: str | None, in_full: bool, as_json: bool
     from hearthflow.inspection.terminal import show
     from hearthflow.replay.sinks import ending_of
 
-    if as_json and out == "-":
-        raise click.UsageError("--json and --out - both need standard output. Write the home file to a file.")
+    refuse_two_outputs(out, as_json)
     file = None if out in (None, "-") else Path(str(out)).expanduser()
     if file:
         ending_of(file, [".toml"])

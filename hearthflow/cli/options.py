@@ -1,13 +1,15 @@
 """The options that commands share."""
 
 from collections.abc import Callable
+from typing import Any
 
 import click
+from click.core import ParameterSource
 
 Command = Callable[..., None]
 
 
-def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
     def add(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -17,6 +19,26 @@ def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Com
 
 
 MODEL_HELP = "A name such as event-lstm, or a file from train. Settings may follow: lights:precision=0.7."
+
+
+def refuse_two_outputs(out: str | None, as_json: bool) -> None:
+    if as_json and out == "-":
+        raise click.UsageError("--json and --out - both need standard output. Give --out a file.")
+
+
+def typed(settings: dict[str, Any]) -> dict[str, Any]:
+    """Those that are not left at their defaults."""
+    source_of = click.get_current_context().get_parameter_source
+    return {name: own for name, own in settings.items() if source_of(name) != ParameterSource.DEFAULT}
+
+
+def _or_the_kept_one(ctx: click.Context, _: click.Parameter, given: str | None) -> str | None:
+    if given is not None or "logs" not in ctx.params:
+        return given
+    from hearthflow.live.kept_home import kept_home_file
+
+    return str(kept) if (kept := kept_home_file(ctx.params["logs"])) else None
+
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the summary as one JSON object.")
 
@@ -28,17 +50,19 @@ split_option = click.option(
     help="Score after this date or time.  [default: each light's median turn-on; 60% of each room's labels]",
 )
 
-pipeline_options = _together(
+pipeline_options = together(
     click.option(
         "--pipeline",
         default="auto",
         show_default=True,
-        help="clean, lights, lights-online, occupancy, auto, a TOML file, or file.py:name.",
+        metavar="NAME",
+        help="clean, lights, lights-online, occupancy, auto, a TOML file, file.py:name, or any operator. "
+        "Its settings may follow: resample:every=1h,how=max.",
     ),
-    click.option("--model", help=f"Replaces the default predictor. {MODEL_HELP}"),
+    click.option("--model", metavar="MODEL", help=f"Replaces the default predictor. {MODEL_HELP}"),
 )
 
-run_options = _together(
+run_options = together(
     pipeline_options,
     click.option(
         "--speed",
@@ -49,7 +73,7 @@ run_options = _together(
     json_option,
 )
 
-page_options = _together(
+page_options = together(
     click.option("--ui", is_flag=True, help="Serve a live page, with /metrics and /healthz."),
     click.option(
         "--ui-address",
@@ -59,9 +83,16 @@ page_options = _together(
     click.option("--ui-token-file", metavar="FILE", help="The page's token.  [default: HEARTHFLOW_UI_TOKEN]"),
 )
 
-reading_options = _together(
+READING = "format", "time_column", "sensor_column", "value_column", "room", "dates", "decimal", "encoding"
+
+reading_options = together(
     click.option("--tz", metavar="ZONE", help="The home's time zone, such as Europe/Berlin."),
-    click.option("--home", metavar="FILE", help="A TOML file that corrects sensors' kinds, rooms, units and aliases."),
+    click.option(
+        "--home",
+        metavar="FILE",
+        callback=_or_the_kept_one,
+        help="A TOML file that corrects sensors' kinds, rooms, units and aliases.  [default: a state folder's own]",
+    ),
     click.option(
         "--format",
         type=click.Choice(["casas", "history", "recorder", "openhab", "mqtt", "long", "wide"], case_sensitive=False),
@@ -85,7 +116,7 @@ reading_options = _together(
 )
 
 # The logs, and the keywords of `Replay` that say how to read them.
-log_options = _together(
+log_options = together(
     click.argument("logs", metavar="LOG...", nargs=-1, required=True),
     click.option("--from", "start", metavar="TIME", help="Begin at this date or time."),
     click.option("--until", metavar="TIME", help="Stop just before this date or time."),

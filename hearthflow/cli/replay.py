@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hearthflow.cli.options import log_options, page_options, report_option, run_options
+from hearthflow.cli.options import log_options, page_options, refuse_two_outputs, report_option, run_options
 from hearthflow.cli.page import WATCHABLE_SPEED, linger, serving
 
 if TYPE_CHECKING:
+    from hearthflow.cli.recall import Recall
     from hearthflow.replay.replay import Replay
     from hearthflow.report.live import LivePage
     from hearthflow.report.static.making import Report
@@ -22,9 +23,7 @@ if TYPE_CHECKING:
     "--forget", metavar="WHAT", multiple=True, help="Leave out FROM..UNTIL, or reset a room or a light: NAME@TIME."
 )
 @log_options
-def replay(
-    logs: tuple[str, ...], pipeline: str, model: str | None, out: str | None, as_json: bool, **settings: Any
-) -> None:
+def replay(logs: tuple[str, ...], out: str | None, as_json: bool, state: str | None, **settings: Any) -> None:
     """Replay history, and say how well each light was predicted and how each room was used.
 
     A LOG is a file, a folder, or - for standard input. Several are merged by time.
@@ -36,18 +35,30 @@ def replay(
     import hearthflow as hf
     from hearthflow.cli.display import announce_compilation, show_messages
 
+    refuse_two_outputs(out, as_json)
     announce_compilation()
+    recall = None if state is None else _recall(state, settings)
+    pipeline, model = settings.pop("pipeline"), settings.pop("model")
     report = None if (file := settings.pop("report")) is None else hf.Report(file)
     with serving(settings) as page:
         if page and settings["speed"] is None:
             settings |= {"speed": WATCHABLE_SPEED, "fast_forward": True}
-        state = settings.pop("state")
         with show_messages():
             history = (
                 hf.Replay(*logs, **settings) if state is None else hf.ContinuedReplay(*logs, state=state, **settings)
             )
             run_and_show(history, pipeline, model, out, as_json, page, report)
+        if recall:
+            recall.keep()
         linger(page)
+
+
+def _recall(state: str, settings: dict[str, Any]) -> "Recall":
+    from hearthflow.cli.recall import Recall
+    from hearthflow.live.folder import named
+    from hearthflow.replay.archive.segments import FOLDER
+
+    return Recall(named(state) / FOLDER, settings, ["pipeline", "model"])
 
 
 def run_and_show(
@@ -67,8 +78,6 @@ def run_and_show(
     from hearthflow.cli.display import running, show_problems, show_report, show_summary
     from hearthflow.replay.replay import Interrupted
 
-    if as_json and out == "-":
-        raise click.UsageError("--json and --out - both need standard output. Write the output to a file.")
     onlookers = [page.onlooker(history)] if page else []
     run = partial(report.replay, history) if report else history.run
     is_interrupted = False

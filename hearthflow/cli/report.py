@@ -18,7 +18,7 @@ def report(
 ) -> None:
     """Write one HTML file on a home: its lights, rooms and sensors, and the automations worth having.
 
-    The file needs no network.
+    The file needs no network. Its answers are also printed.
 
     \b
     Example:
@@ -27,7 +27,9 @@ def report(
     import json
 
     import hearthflow as hf
+    from hearthflow.cli.answers import show_answers
     from hearthflow.cli.display import announce_compilation, running, show_problems, show_report
+    from hearthflow.cli.tables import span_of
 
     announce_compilation()
     page, history = hf.Report(out), hf.Replay(*logs, **settings)
@@ -36,4 +38,8 @@ def report(
     show_problems(summary)
     if as_json:
         click.echo(json.dumps(summary.to_dict()))
+    else:
+        click.echo(span_of(summary))
+        show_answers(page.path)
+        click.echo()
     show_report(page, to_stderr=as_json)

@@ -1,32 +1,25 @@
 """`hearthflow run`."""
 
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from hearthflow.cli import run_acting, run_hass, run_mqtt
-from hearthflow.cli.options import Command, json_option, page_options, pipeline_options, reading_options
+from hearthflow.cli.options import (
+    READING,
+    json_option,
+    page_options,
+    pipeline_options,
+    reading_options,
+    refuse_two_outputs,
+)
 from hearthflow.cli.page import serving
 
 if TYPE_CHECKING:
     from hearthflow.live.ports import Feed
     from hearthflow.live.summary import LiveSummary
 
-# Modules with `feed_for(address, settings)`. An address that none of them takes is a file, or `-`.
-FEEDS: tuple[ModuleType, ...] = (run_mqtt, run_hass)
-
-# Modules with `extend(pipeline, feeds, settings)`, which gives the pipeline to run and more sinks.
-EXTENSIONS: tuple[ModuleType, ...] = (run_mqtt, run_acting)
-
-_OF_THE_SERVICE = "state", "tz", "home", "keep", "lateness"
-_OF_READING = "format", "time_column", "sensor_column", "value_column", "label", "room", "dates", "decimal", "encoding"
-
-
-def _modules_options(command: Command) -> Command:
-    for module in reversed(dict.fromkeys([*FEEDS, *EXTENSIONS])):
-        command = module.options(command)
-    return command
+_OF_THE_SERVICE = "state", "tz", "home", "keep", "lateness", "label", *READING
 
 
 @click.command()
@@ -43,11 +36,14 @@ def _modules_options(command: Command) -> Command:
 )
 @page_options
 @reading_options
-@_modules_options
+@run_mqtt.options
+@run_hass.options
+@run_acting.options
 def run(**settings: Any) -> None:
     """Run live, and go on where the last run stopped.
 
-    A FEED is a growing file, - for standard input, mqtt://HOST, ha://HOST or a recorder database.
+    A FEED is a growing file, - for standard input, mqtt://HOST, ha://HOST or a recorder database. The state folder
+    remembers --home, --tz, --pipeline, --model, --mqtt-map and how to read the feeds, so they need be given only once.
 
     \b
     Example:
@@ -58,27 +54,30 @@ def run(**settings: Any) -> None:
     from contextlib import nullcontext, redirect_stdout
 
     from hearthflow.cli.display import announce_compilation, show_messages
+    from hearthflow.cli.recall import OF_A_RUN, Recall
+    from hearthflow.live.folder import named
     from hearthflow.live.service import Live
+    from hearthflow.replay.archive.segments import FOLDER
     from hearthflow.replay.replay import chosen_pipeline
 
     out, as_json = settings["out"], settings["as_json"]
-    if as_json and out == "-":
-        raise click.UsageError("--json and --out - both need standard output. Write the output to a file.")
+    refuse_two_outputs(out, as_json)
+    recall = Recall(named(settings["state"]) / FOLDER, settings, OF_A_RUN)
     announce_compilation()
     with show_messages(), redirect_stdout(sys.stderr) if as_json else nullcontext():
         feeds = [_feed(address, settings) for address in settings["feeds"]]
-        service = Live(*feeds, **{name: settings[name] for name in (*_OF_THE_SERVICE, *_OF_READING)})
-        pipeline, sinks = chosen_pipeline(settings["pipeline"], settings["model"])[0], []
-        for module in EXTENSIONS:
-            pipeline, more = module.extend(pipeline, list(service.feeds), settings)
-            sinks += more
+        service = Live(*feeds, **{name: settings[name] for name in _OF_THE_SERVICE})
+        pipeline = chosen_pipeline(settings["pipeline"], settings["model"])[0]
+        pipeline, acting = run_acting.extend(pipeline, list(service.feeds), settings)
+        sinks = [*run_mqtt.sinks_for(service.feeds, settings), *acting]
         with serving(settings) as page:
-            summary = service.run(pipeline, out, sinks=[*sinks, page.sink()] if page else sinks)
+            summary = service.run(pipeline, out, sinks=[*sinks, page.sink()] if page else sinks, on_start=recall.keep)
     click.echo(json.dumps(summary.to_dict()) if as_json else _in_words(summary), err=out == "-")
 
 
 def _feed(address: str, settings: dict[str, Any]) -> "Feed | str":
-    return next((feed for module in FEEDS if (feed := module.feed_for(address, settings)) is not None), address)
+    """Any other address is a file, or `-`."""
+    return run_mqtt.feed_for(address, settings) or run_hass.feed_for(address, settings) or address
 
 
 def _in_words(summary: "LiveSummary") -> str:

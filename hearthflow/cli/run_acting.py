@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hearthflow.cli.options import Command
+from hearthflow.cli.options import together
 
 if TYPE_CHECKING:
     from hearthflow.engine.pipeline import Part
     from hearthflow.live.ports import Feed, Sink
 
-_OPTIONS = (
+options = together(
     click.option(
         "--switch",
         metavar="LIGHT",
@@ -34,12 +34,6 @@ _OPTIONS = (
         "--most-an-hour", metavar="COUNT", type=int, help="How often each light may be switched on.  [default: 6]"
     ),
 )
-
-
-def options(command: Command) -> Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 def extend(pipeline: "Part", feeds: "list[Feed]", settings: dict[str, Any]) -> "tuple[Part, list[Sink]]":

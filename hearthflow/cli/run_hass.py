@@ -7,30 +7,24 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hearthflow.cli.options import Command
+from hearthflow.cli.options import together
 from hearthflow.errors import SettingError
 
 if TYPE_CHECKING:
     from hearthflow.live.ports import Feed
 
 _SQLITE = b"SQLite format 3\0"
-_OPTIONS = (
+options = together(
     click.option("--ha-token-file", metavar="FILE", help="Home Assistant's token.  [default: HEARTHFLOW_HA_TOKEN]"),
     click.option("--ha-ca", metavar="FILE", help="The authority that has:// trusts.  [default: the system's]"),
     click.option(
         "--ha-history",
         default="30d",
         show_default=True,
-        metavar="SPAN",
+        metavar="DURATION",
         help="How much of Home Assistant's history the first start reads.",
     ),
 )
-
-
-def options(command: Command) -> Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 def feed_for(address: str, settings: dict[str, Any]) -> "Feed | None":

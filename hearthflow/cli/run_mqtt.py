@@ -1,19 +1,17 @@
 """What MQTT adds to `hearthflow run`."""
 
-from datetime import timedelta
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from hearthflow.cli.options import Command
-from hearthflow.errors import SettingError
+from hearthflow.cli.options import together
 
 if TYPE_CHECKING:
-    from hearthflow.engine.pipeline import Part
     from hearthflow.live.mqtt import Broker
     from hearthflow.live.ports import Feed, Sink
 
-_OPTIONS = (
+options = together(
     click.option("--mqtt-user", metavar="NAME", help="The login at the broker.  [default: HEARTHFLOW_MQTT_USER]"),
     click.option("--mqtt-password-file", metavar="FILE", help="Its password.  [default: HEARTHFLOW_MQTT_PASSWORD]"),
     click.option("--mqtt-ca", metavar="FILE", help="The authority that mqtts:// trusts.  [default: the system's]"),
@@ -26,22 +24,15 @@ _OPTIONS = (
     click.option("--no-publish", is_flag=True, help="Publish no results."),
     click.option(
         "--publish-every",
-        type=click.IntRange(0, 86_400),
-        default=30,
+        default="30s",
         show_default=True,
-        metavar="SECONDS",
+        metavar="DURATION",
         help="The pace of numbers that drift. A change of state goes out at once.",
     ),
     click.option(
         "--discovery-prefix", default="homeassistant", show_default=True, metavar="TOPIC", help="As in Home Assistant."
     ),
 )
-
-
-def options(command: Command) -> Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 def feed_for(address: str, settings: dict[str, Any]) -> "Feed | None":
@@ -52,18 +43,18 @@ def feed_for(address: str, settings: dict[str, Any]) -> "Feed | None":
     return MqttFeed(_broker(address, settings), settings["mqtt_map"])
 
 
-def extend(pipeline: "Part", feeds: "list[Feed]", settings: dict[str, Any]) -> "tuple[Part, list[Sink]]":
+def sinks_for(feeds: "Sequence[Feed]", settings: dict[str, Any]) -> "list[Sink]":
     from hearthflow.live.mqtt import MqttFeed, MqttSink
 
     if settings["publish"] and settings["no_publish"]:
-        raise SettingError("Give --publish or --no-publish, not both.")
+        raise click.UsageError("Give --publish or --no-publish, not both.")
     brokers = [feed.broker.without_path() for feed in feeds if isinstance(feed, MqttFeed)]
     if settings["publish"]:
         brokers = [_broker(settings["publish"], settings)]
     if settings["no_publish"] or not brokers:
-        return pipeline, []
-    every = timedelta(seconds=settings["publish_every"])
-    return pipeline, [MqttSink(brokers[0], every=every, prefix=settings["discovery_prefix"])]
+        return []
+    every = settings["publish_every"] + "s" * settings["publish_every"].isdigit()
+    return [MqttSink(brokers[0], every=every, prefix=settings["discovery_prefix"])]
 
 
 def _broker(address: str, settings: dict[str, Any]) -> "Broker":

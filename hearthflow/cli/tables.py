@@ -41,7 +41,8 @@ def show_table(console: Console, title: str, keys: Sequence[str], rows: list[dic
             table.add_column(printable(heading), justify="right", no_wrap=True)
     for row in rows:
         table.add_row(*("-" if row.get(key) is None else printable(columns[key][1].format(row[key])) for key in keys))
-    say(console, f"\n{title}")
+    if title:
+        say(console, f"\n{title}")
     console.print(table)
 
 

@@ -9,7 +9,11 @@ from hearthflow.cli.options import MODEL_HELP, json_option, log_options
 
 @click.command()
 @click.option(
-    "--model", "--pipeline", "model", help=f"{MODEL_HELP}  [default: lights or, if there are none, occupancy]"
+    "--model",
+    "--pipeline",
+    "model",
+    metavar="MODEL",
+    help=f"{MODEL_HELP}  [default: lights or, if there are none, occupancy]",
 )
 @click.option("--out", metavar="FILE", required=True, help="The model file to write.")
 @json_option

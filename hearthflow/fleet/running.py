@@ -36,7 +36,15 @@ if TYPE_CHECKING:
 Progress = Callable[[str, Outcome, int], None]  # A home that has ended, and the number of all homes.
 
 
+class _Running:
+    out: Path | None
+    progress: Progress
+
+
 class _Spreading:
+    homes: Path
+    tz: str | None
+    home: Path | None
     workers: PositiveInt | None
     ray: Name | None
     checkpoint_every: PositiveDuration
@@ -60,9 +68,8 @@ class Fleet:
         home: PathName | None = None,
         **reading: Any,
     ) -> None:
-        spreading = validated(
-            _Spreading, {"workers": workers, "ray": ray, "checkpoint_every": checkpoint_every}, "Fleet"
-        )
+        given = {"homes": homes, "tz": tz, "home": home, "workers": workers, "ray": ray}
+        spreading = validated(_Spreading, given | {"checkpoint_every": checkpoint_every}, "Fleet")
         if workers and ray:
             raise SettingError("--workers is for this machine. On Ray, each of the cluster's cores takes a home.")
         self._workers, self._ray, self._between = spreading["workers"], ray, spreading["checkpoint_every"]
@@ -120,6 +127,7 @@ class Fleet:
     def _spread(
         self, pipeline: object, comparing: Facts, files: list[Path], out: PathName | None, progress: Progress
     ) -> FleetResult:
+        validated(_Running, {"out": out, "progress": progress}, "Fleet")
         began, folder = time.perf_counter(), None if out is None else Place.at(out)
         members, source, notes = find_homes(self._source, files)
         members = [replace(own, tz=own.tz or self._tz, home_file=own.home_file or self._home_file) for own in members]

@@ -11,7 +11,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from hearthflow.errors import StateError
+from hearthflow.engine.times import BEFORE_ALL
+from hearthflow.errors import SettingError, StateError
+from hearthflow.replay.archive.ledger import last_ledger
 from hearthflow.replay.archive.segments import FOLDER, segments_in
 
 log = logging.getLogger("hearthflow.live")
@@ -72,22 +74,41 @@ class Claim(NamedTuple):
                 shutil.rmtree(self.desk, ignore_errors=True)
 
 
+def named(state: object) -> Path:
+    """The folder that a user has named. That of another user is refused, since state can run code."""
+    if not (isinstance(state, str | os.PathLike) and str(state)) or "://" in str(state):
+        raise SettingError("The state needs the path of a folder: it is appended to, which S3 and the like cannot do.")
+    _refuse_foreign(folder := Path(state).expanduser())
+    return folder
+
+
 @contextmanager
 def locked(folder: Path) -> Iterator[Claim]:
-    with unless_in_use(folder), new_claim(folder).held() as claim:
-        yield claim
+    """A run that fails before its first event leaves no new folder behind."""
+    real = folder.resolve()
+    new = [own for own in (real, *real.parents) if not own.exists()]
+    with unless_in_use(folder):
+        try:
+            with new_claim(folder).held() as claim:
+                yield claim
+        except Exception:
+            if new and last_ledger(segments_in(folder / FOLDER), log.warning).last_event == BEFORE_ALL:
+                with suppress(OSError):  # The first error is the cause.
+                    shutil.rmtree(real)
+                    for parent in new[1:]:
+                        parent.rmdir()
+            raise
 
 
 @contextmanager
-def unless_in_use(folder: Path, sign: str = FOLDER) -> Iterator[None]:
-    """Make the folder private, and lock it until this ends or the process does. One that holds `sign` is ours."""
+def unless_in_use(folder: Path) -> Iterator[None]:
+    """Make the folder private, and lock it until this ends or the process does."""
     with writing(folder):
         if folder.is_file():
             raise StateError(f"{folder} is a file. The state needs a folder.")
         folder.mkdir(0o700, parents=True, exist_ok=True)
-        if folder.stat().st_uid != os.geteuid():  # Its checkpoints may hold pickles, which run code.
-            raise StateError(f"The state folder {folder} belongs to another user. Run as that user, or use another.")
-        if folder.stat().st_mode & 0o077 and not (folder / sign).exists() and any(folder.iterdir()):
+        _refuse_foreign(folder)
+        if folder.stat().st_mode & 0o077 and not (folder / FOLDER).exists() and any(folder.iterdir()):
             raise StateError(f"{folder} holds other files, which making it private would hide. Give a new folder.")
         folder.chmod(0o700)
         lock = _private_file(folder / _LOCK)
@@ -97,6 +118,11 @@ def unless_in_use(folder: Path, sign: str = FOLDER) -> Iterator[None]:
         except BlockingIOError:
             raise StateError(f"The state folder {folder} is in use by another hearthflow. Stop that first.") from None
         yield
+
+
+def _refuse_foreign(folder: Path) -> None:
+    if folder.is_dir() and folder.stat().st_uid != os.geteuid():
+        raise StateError(f"The state folder {folder} belongs to another user. Run as that user, or use another.")
 
 
 def new_claim(folder: Path) -> Claim:

@@ -1,6 +1,5 @@
 """Has a state folder forget a span, a room or a light."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from hearthflow.engine.state import Saved
 from hearthflow.engine.times import BEFORE_ALL
 from hearthflow.errors import SettingError, StateError, suggest
 from hearthflow.live.checkpoints import checkpoints_in
-from hearthflow.live.folder import log, replacing
+from hearthflow.live.folder import log, named, replacing
 from hearthflow.operators.shared.names import is_or_is_in
 from hearthflow.replay.archive.ledger import Ledger, last_ledger
 from hearthflow.replay.archive.segments import FOLDER, segments_in
@@ -22,9 +21,7 @@ def forget(state: PathName, *requests: str, undo: bool = False) -> list[str]:
 
     The next start learns again from the archive, without them. No event is deleted, so `undo` can take records back.
     """
-    folder = Path(state).expanduser()
-    if folder.exists() and folder.stat().st_uid != os.geteuid():
-        raise StateError(f"The state folder {folder} belongs to another user. Run as that user.")
+    folder = named(state)
     if not (segments := segments_in(folder / FOLDER)):
         raise StateError(f"{folder} is no state folder: it has no archive.")
     before = forgotten_in(folder / FOLDER)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hearthflow.decoders.readings import Sender
@@ -15,6 +14,7 @@ from hearthflow.engine.pipeline import Part
 from hearthflow.errors import SettingError
 from hearthflow.live import folder
 from hearthflow.live.forgetting import add_records
+from hearthflow.live.kept_home import kept_home_file
 from hearthflow.live.overlap import Overlap
 from hearthflow.live.renames import path_of
 from hearthflow.live.state import State
@@ -32,7 +32,8 @@ class ContinuedReplay(Replay):
 
     def __init__(self, *logs: "Given | list[Given]", state: PathName, **settings: Any) -> None:
         super().__init__(*logs, **settings)
-        self._folder = Path(state).expanduser()
+        self._folder = folder.named(state)
+        self.home_file = self.home_file or kept_home_file([self._folder])
         if any(self._folder.resolve().is_relative_to(own.resolve()) for own in self._folders):
             raise SettingError(f"The state folder {state} is among the logs. Keep it elsewhere.")
 
@@ -43,16 +44,16 @@ class ContinuedReplay(Replay):
             add_records(self._folder, self.forgotten)
             self.forgotten = forgotten_in(self._folder / FOLDER)  # A report must heed the folder's older records too.
             self._state = stack.enter_context(closing(State(claim, pipeline, self._tz, self.home_file)))
-            for _ in self._state.recover(self._state.ledger.records):
-                pass
-            self._state.begin()
             if self._state.ledger.as_written and self._tz:
                 raise SettingError(f"The times in {self._folder} have no zone, so --tz cannot be given now.")
-            home.zone = self._state.ledger.local_clock() if self._state.ledger.zone else home.zone
+            for _ in self._state.recover(self._state.ledger.records):
+                pass
+            home.zone = self._state.ledger.local_clock() if self._state.ledger.zone and not self._tz else home.zone
             yield self._state.engine
 
     def steps(self, log: Log, engine: Engine, shown: Callable[[Batch], Batch] = lambda batch: batch) -> Iterator[Step]:
         state, ledger = self._state, self._state.ledger
+        state.begin()
         overlap, skipped = Overlap(ledger), 0
         names = {path: name for own, name in log.names.items() if (path := path_of(own)) not in ledger.names}
         if log.merger.rows:

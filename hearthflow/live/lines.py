@@ -72,10 +72,10 @@ class LineReader:
         """Whether a line's meaning can depend on any line before it."""
         return self._reader is not None and self._layout.remembers
 
-    def skip(self, block: bytes) -> None:
-        """Lines that were delivered before."""
-        self._read(block, None)
-        self._unread = 0
+    def skip(self, block: bytes) -> Rows | None:
+        """Lines that are not to be delivered."""
+        rows, self._unread = self._read(block, None), 0
+        return rows
 
     def deliver(self, block: bytes, inlet: QueueInlet, position: Position) -> None:
         rows = self._read(block, inlet)

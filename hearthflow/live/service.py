@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing, redirect_stdout, suppress
 from datetime import timedelta
 from pathlib import Path
@@ -14,7 +14,7 @@ from pydantic import Field
 from hearthflow.engine.parameters import validated
 from hearthflow.engine.pipeline import Part
 from hearthflow.errors import HearthflowError, LogError, OperatorError, OutputError, SettingError, explain
-from hearthflow.live.folder import locked, log
+from hearthflow.live.folder import locked, log, named
 from hearthflow.live.household import MENDING, Household, Keeping
 from hearthflow.live.inlets import QueueInlet
 from hearthflow.live.output import FileSink, StandardOutput
@@ -32,6 +32,8 @@ _FAREWELL_SECONDS = 5.0
 
 
 class _Settings(Keeping):
+    tz: str | None
+    home: Path | None
     lateness: Annotated[timedelta, Field(ge=timedelta(0), le=timedelta(minutes=5))]
 
 
@@ -55,9 +57,10 @@ class Live:
         checkpoint_every: timedelta | str = "1d",
         **reading: Any,
     ) -> None:
-        given = {"keep": keep, "lateness": lateness, "sync_every": sync_every, "checkpoint_every": checkpoint_every}
+        given = {"tz": tz, "home": home, "keep": keep, "lateness": lateness}
+        given |= {"sync_every": sync_every, "checkpoint_every": checkpoint_every}
         settings, self._options = validated(_Settings, given, "Live"), ReadOptions(**reading)
-        self._folder, self._tz = Path(state).expanduser(), tz
+        self._folder, self._tz = named(state), tz
         self._home_file = None if home is None else Path(home).expanduser()
         self.feeds: Sequence[Feed] = as_feeds(feeds, self._options, settings["lateness"], lambda: self._household.zone)
         if not feeds:
@@ -75,10 +78,12 @@ class Live:
         *,
         sinks: Iterable[Sink] = (),
         model: Part | PathName | None = None,
+        on_start: Callable[[], None] = lambda: None,
     ) -> LiveSummary:
         """Run until every feed has ended, `stop` is called or, on the main thread, SIGTERM or Ctrl-C comes.
 
-        The output is appended to the file `out`, and given to the `sinks`.
+        The output is appended to the file `out`, and given to the `sinks`. `on_start` is called once the state
+        is loaded, before any feed is read.
         """
         if self._stopping.is_set():
             raise HearthflowError("This service has run already. Make another with the same state folder.")
@@ -95,6 +100,7 @@ class Live:
             stack.enter_context(closing(household.open(claim, part, self._tz, self._home_file, self._options.label)))
             try:
                 if not any(self._is_asked_to_stop for _ in household.recover(all_sinks, stack)):
+                    on_start()
                     self._serve(stack)
             except OperatorError as error:
                 raise OperatorError(f"{error}\n{MENDING}") from error

@@ -7,6 +7,7 @@ import numpy as np
 
 from hearthflow.engine.times import BEFORE_ALL, DAY, MINUTE
 from hearthflow.engine.zone import Zone, local_to_utc
+from hearthflow.errors import SettingError
 from hearthflow.live.folder import log
 from hearthflow.live.inlets import Delivery, QueueInlet
 from hearthflow.live.state import State
@@ -62,7 +63,11 @@ class LocalClock:
                 if not ledger.offsets or (offset != ledger.offsets[-1][1] and start > ledger.offsets[-1][0]):
                     self._state.note({"offsets": [*ledger.offsets, [start, offset]]})
         if inlet.zone_name not in (None, ledger.zone) and not (self._tz or ledger.as_written):
-            self._warn(f"{inlet.name} is in {inlet.zone_name}, but the state is not. Give --tz {inlet.zone_name}.")
+            mismatch = f"{inlet.name} is in {inlet.zone_name}, but the state is not. Give --tz {inlet.zone_name}."
+            # A History export is in UTC. Every time of day would be wrong, and only a new start can mend that.
+            if ledger.zone is None and ledger.last_event > BEFORE_ALL and inlet.zone_name != "UTC":
+                raise SettingError(mismatch)
+            self._warn(mismatch)
 
     def times(self, inlet: QueueInlet, delivery: Delivery, arrival: int) -> list[int]:
         """Each reading's stamp, or else its arrival."""

@@ -18,9 +18,10 @@ from hearthflow.engine.pipeline import Part
 from hearthflow.engine.times import BEFORE_ALL, NEVER, micros
 from hearthflow.engine.zone import Zone
 from hearthflow.errors import HearthflowError, StateError, explain
+from hearthflow.live import kept_home
 from hearthflow.live.archive import Archive
 from hearthflow.live.checkpoints import Checkpoint, checkpoints_in, write_checkpoint
-from hearthflow.live.folder import Claim, log
+from hearthflow.live.folder import Claim, log, replacing
 from hearthflow.live.stream import Stream
 from hearthflow.operators.adaptation.adaptive import Adaptive
 from hearthflow.replay.archive.ledger import Ledger, last_ledger
@@ -41,7 +42,10 @@ class State:
         folder = claim.folder
         pipeline = forgetting(forgotten_in(folder / FOLDER), pipeline)
         self._claim, self._pipeline = claim, pipeline
-        home = Home(tz)
+        home, self._kept_home = Home(tz), folder / FOLDER / kept_home.FILE
+        if home_file is None and self._kept_home.exists():
+            log.info(f"The home file is the one that was last given, which is kept as {self._kept_home}.")
+            home_file = self._kept_home
         if home_file:
             apply_home_file(home_file, home)
         fresh = Engine(pipeline, home)
@@ -52,7 +56,8 @@ class State:
             log.warning(f"The archive ends before {newest.path.name}, which the run goes on from.")
             self.ledger = ledger = Ledger(**newest.facts["ledger"])
         self._new_zone = tz if tz != ledger.zone and not ledger.as_written else None
-        self._home_sum = zlib.crc32(home_file.read_bytes()) if home_file else None
+        self._home_text = home_file.read_bytes() if home_file else None
+        self._home_sum = None if self._home_text is None else zlib.crc32(self._home_text)
         self._placed = placed_in(home.sensors)
         self.stream, self._done, self.events_unsaved = Stream(fresh, self._placed), 0, 0
         for checkpoint in chain([newest] if newest else [], checkpoints):
@@ -92,6 +97,11 @@ class State:
             self.home.zone = self.ledger.local_clock()
 
     def begin(self) -> None:
+        """Record the zone and the home file, once nothing stands in the way of the run."""
+        kept = self._kept_home.read_bytes() if self._kept_home.exists() else None
+        if self._home_text is not None and self._home_text != kept:
+            with replacing(self._kept_home, self._claim.desk) as file:
+                file.write(self._home_text)
         if self._new_zone:
             self.note({"zone": self._new_zone, "as_written": False})
 
@@ -171,10 +181,7 @@ class State:
             if ledger["zone"] != (self._new_zone or self.ledger.zone):
                 raise StateError("The time zone has changed.")
             if facts["home_file"] != self._home_sum:
-                is_left_out = self._home_sum is None
-                raise StateError(
-                    "It was made with --home, which is not given now." if is_left_out else "The home file has changed."
-                )
+                raise StateError("The home file has changed.")
             engine = Engine.restore(self._pipeline, checkpoint.engine)
             for restored, new in zip(engine.operators, fresh.operators, strict=True):
                 if lacking := attributes_of(new).keys() - attributes_of(restored).keys():

@@ -9,6 +9,7 @@ from typing import IO
 from hearthflow.errors import LogError
 from hearthflow.live.folder import log
 from hearthflow.live.inlets import QueueInlet
+from hearthflow.live.line_order import refuse_an_export
 from hearthflow.live.lines import CHUNK_BYTES, LineReader, whole_lines
 from hearthflow.live.ports import Inlet, Position
 from hearthflow.live.rotation import Bookmark, opened, read_at, rotated_from
@@ -33,6 +34,8 @@ class FileFeed:
         seen = None
         try:
             with reading(self.name):
+                if position is None and self.path.exists():
+                    refuse_an_export(self.path, self._new_reader())
                 while not inlet.stopping.is_set():
                     if (now := self._look()) != seen:
                         try:

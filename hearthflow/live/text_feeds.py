@@ -20,6 +20,8 @@ def as_feeds(
     given: Sequence[Feed | PathName], options: ReadOptions, lateness: timedelta, zone: Callable[[], str | None]
 ) -> list[Feed]:
     """`zone` is asked when the first line comes."""
+    if wrong := [own for own in given if not (isinstance(own, str | PathLike) or hasattr(own, "read"))]:
+        raise SettingError(f"A feed is a file's name, or has a name and a method read. {wrong[0]!r} is neither.")
     texts = [_path(own) for own in given if isinstance(own, str | PathLike)]
     rooms = rooms_of(texts)
 

@@ -14,7 +14,7 @@ import joblib
 from pydantic import Field
 
 from hearthflow.engine.engine import Engine
-from hearthflow.engine.parameters import PositiveDuration, validated
+from hearthflow.engine.parameters import Name, Names, PositiveDuration, validated
 from hearthflow.engine.pipeline import Part
 from hearthflow.engine.zone import Zone
 from hearthflow.errors import HearthflowError, SettingError
@@ -25,7 +25,7 @@ from hearthflow.fleet.live.post import OWN_FOLDER, Post, remove_traces
 from hearthflow.fleet.live.remote import Actor, Process, Remote
 from hearthflow.fleet.parcels import packed
 from hearthflow.fleet.storage import Place
-from hearthflow.live.folder import log, unless_in_use, writing
+from hearthflow.live.folder import log, named, unless_in_use, writing
 from hearthflow.live.household import Keeping
 from hearthflow.live.mqtt.mapping import read_mapping
 from hearthflow.live.mqtt.topics import OWN
@@ -38,10 +38,15 @@ _TELLING_SECONDS = 10
 
 
 class _Settings(Keeping):
+    manifest: Path
+    broker: str
+    ray: Name | None
+    tz: str | None
+    home: Path | None
     workers: Annotated[int, Field(ge=1)] | None
     results: Literal["csv", "jsonl"] | None
     publish: bool
-    label: list[str]
+    label: Names
     heartbeat: PositiveDuration
     patience: PositiveDuration
     retry: PositiveDuration
@@ -97,7 +102,6 @@ class LiveFleet:
         mqtt_ca: PathName | None = None,
         mqtt_map: PathName | None = None,
     ) -> None:
-        label = [label] if isinstance(label, str) else list(label)
         given = {name: value for name, value in locals().items() if name in get_type_hints(_Settings)}
         self._settings, self._ray, self._state = validated(_Settings, given, "LiveFleet"), ray, _shared_folder(state)
         self._login = Login(broker, mqtt_user, _absolute(mqtt_password_file), _absolute(mqtt_ca))
@@ -114,11 +118,17 @@ class LiveFleet:
         self._is_asked_to_stop = False
 
     def run(
-        self, pipeline: Part | PathName = "auto", *, model: Part | PathName | None = None, sinks: SinksOf | None = None
+        self,
+        pipeline: Part | PathName = "auto",
+        *,
+        model: Part | PathName | None = None,
+        sinks: SinksOf | None = None,
+        on_start: Callable[[], None] = lambda: None,
     ) -> LiveFleetSummary:
         """Run until `stop` is called, every home has failed or, on the main thread, SIGTERM or Ctrl-C comes.
 
-        `sinks` is called in the workers with each home's name, and gives more sinks for that home.
+        `sinks` is called in the workers with each home's name, and gives more sinks for that home. `on_start` is
+        called once the state folder is locked.
         """
         if self._posts:
             raise HearthflowError("This fleet has run already. Make another with the same state folder.")
@@ -126,15 +136,16 @@ class LiveFleet:
         Engine(part)  # What is wrong with it for every home is said once.
         job = Job(packed((part, sinks)), self._login, self._mapping, self._settings)
         with ExitStack() as stack:
-            with writing(self._state):
-                self._state.mkdir(0o700, parents=True, exist_ok=True)
-            stack.enter_context(unless_in_use(self._state / OWN_FOLDER))
-            remove_traces(self._state)
             start: Callable[[Path], Remote] = partial(Process, job)
             cores = joblib.cpu_count()
             if self._ray:
                 ray = stack.enter_context(connected(self._ray))
                 start, cores = partial(Actor, ray, job), max(int(ray.cluster_resources().get("CPU", 0)), 1)
+            with writing(self._state):
+                self._state.mkdir(0o700, parents=True, exist_ok=True)
+            stack.enter_context(unless_in_use(self._state / OWN_FOLDER))
+            remove_traces(self._state)
+            on_start()
             stack.enter_context(stopped_by_signals(self.stop))
             count = min(self._settings["workers"] or cores, len(self._members))
             for first in range(count):
@@ -186,16 +197,11 @@ def _followed(manifest: PathName) -> list[Member]:
 
 
 def _shared_folder(state: PathName) -> Path:
-    if "://" in str(state):
-        raise SettingError(
-            "Live state needs a folder, which on a cluster every node has mounted. "
-            "An archive is appended to with each message, which S3 and the like cannot do."
-        )
-    folder = Path(state).expanduser().absolute()
+    folder = named(state).absolute()
     if folder.is_file() or segments_of(folder):
         raise SettingError(f"{state} is a file, or one home's state folder. Give a folder for those of all homes.")
     return folder
 
 
 def _absolute(path: PathName | None) -> Path | None:
-    return None if path is None else Path(path).expanduser().absolute()
+    return Path(path).expanduser().absolute() if path else None

@@ -1,14 +1,16 @@
 """Results for Home Assistant, by MQTT discovery."""
 
 from datetime import timedelta
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from hearthflow.engine.batch import EMPTY, Batch
 from hearthflow.engine.engine import Step
 from hearthflow.engine.event import Event
+from hearthflow.engine.parameters import validated
 from hearthflow.engine.times import BEFORE_ALL
-from hearthflow.errors import SettingError
 from hearthflow.live.mqtt.broker import Broker
 from hearthflow.live.mqtt.entities import Entities
 from hearthflow.live.mqtt.publisher import Publisher
@@ -18,10 +20,13 @@ from hearthflow.operators.lights import HORIZON, SUGGEST, TURN_ON
 from hearthflow.operators.occupancy import CHANCE, OCCUPIED
 from hearthflow.operators.switching import PAUSE
 
-EVERY = timedelta(seconds=30)
 _FEW = 100  # Up to so many results cost less to offer than to thin.
 # These are rare, and an automation needs its entity before the first of them.
 _COMPANIONS = {TURN_ON: SUGGEST, CHANCE: OCCUPIED}
+
+
+class _Settings:
+    every: Annotated[timedelta, Field(ge=timedelta(0), le=timedelta(days=1))]
 
 
 class MqttSink:
@@ -31,12 +36,11 @@ class MqttSink:
     Its position holds the latest values, since many results are emitted only when they change.
     """
 
-    def __init__(self, broker: Broker | str, *, every: timedelta = EVERY, prefix: str = "homeassistant") -> None:
+    def __init__(self, broker: Broker | str, *, every: timedelta | str = "30s", prefix: str = "homeassistant") -> None:
         broker = Broker(broker) if isinstance(broker, str) else broker
-        if every < timedelta(0):
-            raise SettingError("The time between two values of a result cannot be negative.")
+        self._every: timedelta = validated(_Settings, {"every": every}, "MqttSink")["every"]
         self.name = f"{broker}/{broker.path}".rstrip("/")
-        self._broker, self._entities, self._every = broker, Entities(broker.path.strip("/"), prefix), every
+        self._broker, self._entities = broker, Entities(broker.path.strip("/"), prefix)
 
     def open(self, position: Position, host: Host) -> None:
         is_paused = False if host.home.sensors.find(PAUSE, -1) < 0 else None  # It was set on another broker.

@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hearthflow.report.live.door import Door, is_loopback
 
+_OF_A_PROXY = "forwarded", "x-forwarded-for", "x-real-ip"
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -39,6 +40,8 @@ class Guard:
             return PlainTextResponse("Another web site may not use this page.", 403)
         if token is None and not self._is_own_name(headers.get("host", "")):
             return PlainTextResponse("Without a token, this page answers only at localhost or 127.0.0.1.", 403)
+        if token is None and any(name in headers for name in _OF_A_PROXY):
+            return PlainTextResponse("Behind a proxy this page needs a token, as other machines can reach it.", 403)
         if token is not None and not compare_digest(_offered(headers.get("authorization", "")), token.encode()):
             asking = {"WWW-Authenticate": 'Basic realm="hearthflow"'}
             return PlainTextResponse("Sign in with any user name, and the token as the password.", 401, asking)

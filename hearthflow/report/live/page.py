@@ -7,7 +7,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import uvicorn
 
 from hearthflow.decoders.readings import Sender
@@ -15,6 +14,7 @@ from hearthflow.engine.batch import EMPTY, Origin
 from hearthflow.engine.engine import Engine, Step
 from hearthflow.errors import some_of
 from hearthflow.live.ports import FeedHealth, Host, Position, Reading, Sink
+from hearthflow.live.summary import Counts
 from hearthflow.replay.log import Log
 from hearthflow.replay.pacing import Playback
 from hearthflow.replay.replay import Onlooker, Replay
@@ -110,21 +110,20 @@ class _Onlooker:
 
     def open(self, log: Log, engine: Engine) -> None:
         self._name, self._rejected = some_of([Path(name).name for name in log.formats]), log.rejects.count
-        self._readings, names = 0, log.home.sensors.names
-        self._annotations = [engine.home.sensors.code(names[code]) for code in log.annotations]
+        self._counts = Counts(engine.home)
         self._board = Board(engine, Source(self._health, self._playback.send, self._playback), None, EMPTY)
         self._show(self._board)
 
     def watch(self, step: Step) -> None:
         self._board.watch(step, is_live=step.clock >= self._playback.paced_from)
+        self._counts.count(step)
         if len(step.inputs):
-            self._readings += int(np.isin(step.inputs.sensor, self._annotations, invert=True).sum())
             self._last_heard = time.time()
 
     def finish(self) -> None:
         """The page shows the last state until its block ends."""
 
     def _health(self) -> list[FeedHealth]:
-        is_paced, counts = self._board.clock >= self._playback.paced_from, (self._readings, self._rejected, 0)
+        is_paced, counts = self._board.clock >= self._playback.paced_from, (self._counts.events_in, self._rejected, 0)
         health = FeedHealth(self._name, "live" if is_paced else "catching up", "", *counts, self._last_heard)
         return [health._replace(status="ended") if self._playback.has_ended else health]

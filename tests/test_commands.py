@@ -1,0 +1,170 @@
+"""What all commands have in common, and what they remember. They run in this process."""
+
+import gc
+import json
+import os
+import shlex
+from collections import defaultdict
+from pathlib import Path
+
+import click
+import pytest
+from click.testing import CliRunner
+
+from habit_logs import frame, visits
+from hearthflow.cli import main
+
+LOG = "2024-01-01 10:00:00 L001 OFF\n2024-01-01 10:00:05 M001 ON\n2024-01-01 10:00:09 L001 ON\n"
+
+# Each would end by itself, and reach no network.
+SOUND = {
+    "datasets download": "no-such-set",
+    "datasets simulate": "--days 1 --out new.txt",
+    "demo": "--days 1 --pipeline clean",
+    "evaluate": "log.txt --model counts",
+    "fleet": "homes --pipeline clean",
+    "forget": "--state kept",
+    "inspect": "log.txt",
+    "replay": "log.txt --pipeline clean",
+    "report": "log.txt --pipeline clean",
+    "run": "- --state state --pipeline clean",
+    "train": "log.txt --model counts --out new.model",
+}
+# A wrong value of these could name some other host or socket, so each has its own cases below.
+ADDRESSES = "--ray", "--ui-address", "--publish", "--live"
+# Any text is right for these, or they count only beside a feed or an option that is not given here.
+TAKE_ANYTHING = "--room", "--switch", "--off-only", "--discovery-prefix", "--publish-every", "--ha-", "--mqtt-"
+TAKE_ANYTHING += "--label", "--time-column", "--sensor-column", "--value-column", "--every"
+WRONG = "log.txt/\x1b[2J"
+
+
+def commands(group=main, path=()):
+    for name, command in getattr(group, "commands", {}).items():
+        yield " ".join([*path, name]), command
+        yield from commands(command, (*path, name))
+
+
+OPTIONS = [(name, own) for name, command in commands() for own in command.params if isinstance(own, click.Option)]
+
+
+@pytest.fixture
+def hearthflow(tmp_path, write, monkeypatch):
+    """An exception that would end in a traceback fails the test."""
+
+    def invoke(line, *more, stdin=LOG):
+        with write(stdin, "stdin").open() as file:
+            monkeypatch.setattr("hearthflow.live.standard_input.sys", type("sys", (), {"stdin": file}))
+            return CliRunner().invoke(main, [*shlex.split(line), *more], catch_exceptions=False)
+
+    monkeypatch.chdir(tmp_path)
+    write(LOG), write(LOG, "homes/a.txt")
+    thresholds = gc.get_threshold()
+    yield invoke
+    gc.set_threshold(*thresholds)
+
+
+def assert_refused(hearthflow, line, *more):
+    Path("stdin").touch()
+    before = sorted(Path().rglob("*"))
+    done = hearthflow(line, *more)
+    assert (done.exit_code in (1, 2), done.stdout, "\x1b" in done.stderr) == (True, "", False), (line, more)
+    assert [own for own in done.stderr.splitlines() if own.startswith("Error: ")], (line, more)
+    assert sorted(Path().rglob("*")) == before, (line, more)
+    return done
+
+
+@pytest.mark.parametrize("name", ["", *dict(commands())])
+def test_help_gives_examples_whose_options_exist(hearthflow, name):
+    text = hearthflow(f"{name} --help").stdout
+    examples = [own.split()[1:] for own in text.splitlines() if own.startswith("    hearthflow ")]
+    assert examples
+    assert "...\n" not in text.partition("Commands:")[2]
+    for first, *rest in examples:
+        main.commands[first].make_context(first, rest)
+
+
+def test_an_option_has_one_form_in_all_commands_and_each_can_print_json():
+    forms = defaultdict(set)
+    for _, option in OPTIONS:
+        assert option.help, option.opts
+        forms[option.opts[0]].add((option.is_flag, option.type.name, option.metavar))
+    assert {flag for flag, own in forms.items() if len(own) > 1} == {"--out"}  # A file, or a folder of them.
+    assert {name for name, option in OPTIONS if "--json" in option.opts} == set(dict(commands()))
+
+
+@pytest.mark.parametrize("name", SOUND)
+def test_a_wrong_value_of_any_option_is_refused_and_leaves_nothing(hearthflow, name):
+    hearthflow("replay log.txt --pipeline clean --state kept")
+    flags = [own.opts[0] for command, own in OPTIONS if command == name and not own.is_flag]
+    for flag in [own for own in flags if own not in ADDRESSES and not own.startswith(TAKE_ANYTHING)]:
+        assert_refused(hearthflow, f"{name} {SOUND[name]} {flag}", WRONG)
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "message"),
+    [
+        ("replay log.txt --pipeline ligths", 2, "Did you mean 'lights'"),
+        ("replay ~log.txt", 2, "write ~/."),
+        ("replay log.txt missing.txt", 1, "There is no file"),
+        ("replay log.txt --ui-address 127.0.0.1:99999", 2, "Write the page's address"),
+        (f"replay {'x' * 300}", 1, "File name too long"),
+        *((f"{name} {SOUND[name]} --json --out -", 2, "both need") for name in ("replay", "run", "inspect", "demo")),
+        ("run - --state s3://bucket/state", 2, "path of a folder"),
+        ("run - --state state --out out.parquet", 2, "cannot be appended to"),
+        ("run - --state state --publish 127.0.0.1", 2, "An MQTT address is"),
+        ("run - --state state --publish mqtt://127.0.0.1 --publish-every soon", 2, "not a duration"),
+        ("run - --state state --dry-run", 2, "needs --switch"),
+        ("run homes --state state", 1, "replay --state"),
+        ("fleet homes --ray local", 2, "running cluster's address"),
+        ("fleet homes --live 127.0.0.1 --state state", 2, "An MQTT address is"),
+        ("fleet homes --state state", 2, "--state needs --live"),
+        ("forget --state homes", 1, "is no state folder"),
+        ("operators resmaple", 2, "Did you mean 'resample'"),
+    ],
+)
+def test_a_mistake_is_named(hearthflow, line, code, message):
+    done = assert_refused(hearthflow, line)
+    assert (done.exit_code, message in done.stderr) == (code, True), done.stderr
+
+
+@pytest.mark.parametrize("mistake", ["--out x.html", "--report x.csv", "--pipeline ligths", "--speed 0"])
+def test_the_demo_checks_its_options_before_it_simulates(hearthflow, monkeypatch, mistake):
+    monkeypatch.setattr("hearthflow.datasets.simulate", None)
+    assert assert_refused(hearthflow, f"demo {mistake}").exit_code == 2
+
+
+def test_report_prints_its_answers(hearthflow):
+    frame(visits(4, rounds=20)).replace("light.hall", "light.<b>&hall").to_csv("home.csv", index=False)
+    printed = " ".join(hearthflow("report home.csv --pipeline apriori").stdout.split())
+    assert "False alarms a day" in printed.partition("light.<b>&hall")[0]
+    assert "Well" in printed.partition("light.<b>&hall")[2].split()[:2]
+    assert "AUTOMATIONS WORTH HAVING - When door" in printed
+
+
+def test_a_state_folder_goes_on_with_what_it_was_last_given(hearthflow, write):
+    def emitted(line, hour):
+        done = hearthflow(f"{line} --out -", stdin=f"time;sensor;value\n01/02/2024 {hour}:00;a;1,500\n")
+        assert done.exit_code == 0, done.stderr
+        return done.stdout.splitlines()[1:]
+
+    write('[sensors.b]\naliases = ["a"]', "home.toml")
+    write('[[operator]]\nuse = "rename"\nnames = { b = "c" }', "job.toml")
+    given = "--home home.toml --pipeline job.toml --dates day-first --decimal comma --tz Asia/Tokyo"
+    assert emitted(f"run - --state state {given}", 10) == ["2024-02-01T10:00:00.000000+09:00,c,1.5,"]
+    assert_refused(hearthflow, "run - --state state --pipeline ligths")
+    os.chdir("homes")
+    assert emitted("run - --state ../state", 11) == ["2024-02-01T11:00:00.000000+09:00,c,1.5,"]
+    assert emitted("run - --state ../state --pipeline normalise", 12) == ["2024-02-01T12:00:00.000000+09:00,b,1.5,"]
+    assert [own.split(",")[1] for own in emitted("replay ../state --pipeline normalise", 0)] == ["b"] * 3
+    assert "rebuilt" not in hearthflow("replay ../log.txt --state ../state").stderr
+
+
+def test_a_model_is_remembered_until_a_pipeline_is_given(hearthflow):
+    def recalled(options):
+        hearthflow(f"replay log.txt --state state {options}")
+        return json.loads(Path("state/archive/options.json").read_text())
+
+    assert recalled("--pipeline lights --model counts") == recalled("") == {"pipeline": "lights", "model": "counts"}
+    assert recalled("--pipeline clean") == {"pipeline": "clean"}
+    Path("state/archive/options.json").write_text("[]")
+    assert "options.json is damaged" in assert_refused(hearthflow, "run - --state state").stderr
