@@ -86,10 +86,13 @@ def test_every_spelling_gives_the_same_events(write, spelling):
     assert (messages, result.summary.events_in, result.summary.rejected) == (EXPECTED, 3, 0)
 
 
-def test_a_casas_motion_sensor_may_say_0_and_1_and_any_number_if_the_home_file_makes_it_a_meter(write):
-    log = write("".join(f"2011-06-15 09:00:0{own} M001 {own}\n" for own in (0, 1, 5)))
-    assert [own[2] for own in rows(read(log))] == [0, 1]
-    assert [own[2] for own in rows(read(log, home=write('sensors.M001.kind = "power"', "home.toml")))] == [0, 1, 5]
+@pytest.mark.parametrize(
+    ("messages", "kind", "kept"),
+    [("OPEN 0 1 5", "door", [1, 0, 1]), ("0 1 5", "door", [0, 1, 5]), ("ON 5", "light", [1, 5])],
+)
+def test_a_number_is_damage_only_from_a_door_or_motion_sensor_that_has_said_a_state(write, messages, kind, kept):
+    log = write("".join(f"2011-06-15 09:00:00 D001 {own}\n" for own in messages.split()))
+    assert [own[2] for own in rows(read(log, home=write(f'sensors.D001.kind = "{kind}"', "home.toml")))] == kept
 
 
 @pytest.mark.parametrize(("ending", "library"), [(".gz", gzip), (".bz2", bz2), (".xz", lzma)])
@@ -106,7 +109,7 @@ def test_compressed_logs(write, ending, library):
         ("2011-06-15 09:00:00 M001 ONc", "'ONc' is not a message"),
         ("2011-06-15 09:00:00 M001 O", "'O' is not a message"),
         ("2011-06-15 09:00:00 M001 5", "5 is not a message of a motion or door sensor"),
-        ("2011-06-15 09:00:00 D001 -0.5", "-0.5 is not a message of a motion or door sensor"),
+        ("2011-06-15 09:00:00 M001 -0.5", "-0.5 is not a message of a motion or door sensor"),
         ("2011-06-15 09:00:00 Gadget OFF5", "'OFF5' is not a message"),
         ("2011-06-15 09:00:00 T001 2x.5", "'2x.5' is not a message"),
         ("2011-06-15 09:00:00 M001 ON 2011-06-15 09:00:01 M001 OFF", "run together"),

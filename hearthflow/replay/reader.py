@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from hearthflow.arrays import Array
+from hearthflow.arrays import Array, grown
 from hearthflow.compiled import kernel
 from hearthflow.decoders.readings import Sender, UndecodableError
 from hearthflow.engine.batch import Origin, looked_up
@@ -42,7 +42,8 @@ class Reader:
         self.times = LocalTimes(home.zone)
         self._source, self._messages, self._senders, self._rejects = source, home.messages, senders, rejects
         self._first_line, self._sensors = source.first_line, home.sensors
-        self._has_two_states = cache(self._says_only_two_states)
+        self._has_said_a_state = np.zeros(0, np.bool_)  # By sender's code.
+        self._judged = lru_cache(1 << 16)(self._judge)
 
     def __iter__(self) -> Iterator[Rows]:
         for parsed in self._source.blocks:
@@ -55,10 +56,12 @@ class Reader:
         (time, offset), events = parsed.stamps, parsed.events
         words = [*map(self._word, events.said.words), _Word()]  # The last is for the code -1: a plain number.
         events = _with_units(events, words)
-        codes = np.array([_REJECTED if _fault_in(own) else self._senders.code(own) for own in events.senders], np.int32)
-        bad = self._bad_events(events, codes, words, offset)
+        judged = [*map(self._judged, events.senders)]
+        codes = np.array([code for code, _ in judged], np.int32)
+        is_third = self._third_states(events, codes, np.array([watched for _, watched in judged], np.bool_), words)
+        bad = (is_third | self._are_bad(events, codes, words, offset)).nonzero()[0]
         if len(bad) or parsed.rejected:
-            self._reject(parsed, events, bad, words)
+            self._reject(parsed, events, bad, words, is_third)
         rows = _as_rows(_without(events, bad), time, codes, words)
         if not self.times.as_written:
             self.times.place(
@@ -69,7 +72,7 @@ class Reader:
             self._senders.rename(self.times.alone(int(time[row]), int(offset[row])), old, new)
         return rows
 
-    def _bad_events(self, events: Events, codes: Array, words: list[_Word], offset: Array) -> Array:
+    def _are_bad(self, events: Events, codes: Array, words: list[_Word], offset: Array) -> Array:
         """Each test looks at the events only if some sender, word or row fails it."""
         bad = np.zeros(len(events.row), np.bool_)
         if (codes == _REJECTED).any():
@@ -79,13 +82,23 @@ class Reader:
         if any(word.is_text for word in words) and not all(own.allows_text for own in events.senders):
             is_text = np.array([word.is_text for word in words]).take(events.said.word)
             bad |= is_text > np.array([own.allows_text for own in events.senders]).take(events.sender)
-        if any(two_states := [*map(self._has_two_states, events.senders)]):
-            bad |= _is_third_state(events.said.value, events.sender, np.array(two_states))
         if (odd := self.times.odd_ones(offset)).any():
             bad |= odd.take(events.row)
-        return bad.nonzero()[0]
+        return bad
 
-    def _says_only_two_states(self, sender: Sender) -> bool:
+    def _third_states(self, events: Events, codes: Array, watched: Array, words: list[_Word]) -> Array:
+        """Which numbers are damage, as in `M001 5`. A meter that happens to have such a name never says ON or OFF."""
+        if not watched.any():
+            return np.zeros(len(events.row), np.bool_)
+        self._has_said_a_state = grown(self._has_said_a_state, codes.max() + 1)
+        is_state = np.array([own.code != NUMBER and own.value in (0, 1) for own in words])
+        return _is_third_state(*events.said[:2], is_state, events.sender, codes, watched, self._has_said_a_state)
+
+    def _judge(self, sender: Sender) -> tuple[int, bool]:
+        """Its code, and whether it may have two states only."""
+        return (_REJECTED, False) if _fault_in(sender) else (self._senders.code(sender), self._has_two_states(sender))
+
+    def _has_two_states(self, sender: Sender) -> bool:
         """As a CASAS motion or door sensor does, unless the home file makes it something else."""
         if sender.allows_text or guess_kind(sender.name, sender.type, Sent.NUMBER) not in ("motion", "door"):
             return False
@@ -106,26 +119,27 @@ class Reader:
         code, value = self._messages.read(text)
         return _Word(value, code, self._messages.sorts.item(code) == Sent.TEXT)
 
-    def _reject(self, parsed: Parsed, events: Events, bad: Array, words: list[_Word]) -> None:
+    def _reject(self, parsed: Parsed, events: Events, bad: Array, words: list[_Word], is_third: Array) -> None:
         """A line counts once, however many of its cells are bad."""
         first_bad: dict[int, int | None] = dict(zip(events.row[bad[::-1]].tolist(), bad[::-1].tolist(), strict=True))
         first_bad |= dict.fromkeys(parsed.rejected)
         self._rejects.count += len(first_bad)
         for row in sorted(first_bad)[: self._rejects.room]:
             event, (line, text) = first_bad[row], parsed.locate(row)
-            cause = parsed.cause(row) if event is None else self._cause(events, event, words)
+            cause = parsed.cause(row) if event is None else _cause(events, event, words, is_third[event])
             self._rejects.keep(self._source.name, self._first_line + line, cause, text)
 
-    def _cause(self, events: Events, event: int, words: list[_Word]) -> str:
-        sender, code, number = events.senders[events.sender[event]], events.said.word[event], events.said.value[event]
-        word = words[code]
-        if fault := _fault_in(sender) or word.fault:
-            return fault
-        if word.is_text > sender.allows_text:
-            return f"{events.said.words[code]!r} is not a message of this sensor"
-        if code < 0 and number not in (0, 1) and self._has_two_states(sender):
-            return f"{number:g} is not a message of a motion or door sensor; if it is neither, give its kind in --home"
-        return "only some of the file's times have a UTC offset; give --tz"
+
+def _cause(events: Events, event: int, words: list[_Word], is_third_state: bool) -> str:
+    sender, code = events.senders[events.sender[event]], events.said.word[event]
+    word = words[code]
+    if fault := _fault_in(sender) or word.fault:
+        return fault
+    if word.is_text > sender.allows_text:
+        return f"{events.said.words[code]!r} is not a message of this sensor"
+    if is_third_state:
+        return f"{events.said.value[event]:g} is not a message of a motion or door sensor"
+    return "only some of the file's times have a UTC offset; give --tz"
 
 
 def _is_text(text: str) -> bool:
@@ -172,10 +186,14 @@ def _narrow(codes: Array) -> Array:
 
 
 @kernel
-def _is_third_state(value: Array, sender: Array, has_two_states: Array) -> Array:
+def _is_third_state(
+    value: Array, word: Array, is_state: Array, sender: Array, codes: Array, watched: Array, has_said_a_state: Array
+) -> Array:
     is_third = np.empty(len(value), np.bool_)
     for event in range(len(value)):
-        is_third[event] = has_two_states[np.uint32(sender[event])] & (abs(value[event]) > 0) & (value[event] != 1)
+        own = np.uint32(sender[event])
+        has_said_a_state[codes[own]] |= watched[own] & is_state[word[event]]
+        is_third[event] = watched[own] & has_said_a_state[codes[own]] & (abs(value[event]) > 0) & (value[event] != 1)
     return is_third
 
 
