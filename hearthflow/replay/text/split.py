@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from hearthflow.arrays import Array, sealed
 from hearthflow.compiled import inlined, kernel
@@ -31,10 +32,9 @@ def as_array(block: Block) -> Array:
 
 
 def split(block: Array, separator: str, breaks_in_quotes: bool) -> Fields:
-    ends_field = np.zeros(256, np.bool_)
-    ends_field[_LF] = ends_field[_CR] = ends_field[ord(separator)] = True
-    ends_field[_TAB] |= separator == BLANKS
-    return Fields(*_split(block, ord(separator), ends_field, LONGEST_BROKEN_FIELD * breaks_in_quotes))
+    is_end, rows, fields = _mark_ends(block, ord(separator), _TAB if separator == BLANKS else ord(separator))
+    ends = np.packbits(is_end, bitorder="little")
+    return Fields(*_split(block, ord(separator), ends, rows, fields, LONGEST_BROKEN_FIELD * breaks_in_quotes))
 
 
 @inlined
@@ -43,23 +43,44 @@ def byte(block: Array, at: int) -> int:
     return int(block[np.uint64(at)])
 
 
+@inlined
+def eight_bytes(block: Array, at: int) -> np.uint64:
+    """The compiler makes one load of this."""
+    value, first = np.uint64(0), np.uint64(at)
+    for place in range(8):
+        value |= np.uint64(block[first + np.uint64(place)]) << np.uint64(8 * place)
+    return value
+
+
 @kernel
-def _count(block: Array, one: int, other: int) -> int:
-    total, one_byte, other_byte = 0, np.uint8(one), np.uint8(other)
+def _mark_ends(block: Array, separator: int, other: int) -> tuple[Array, int, int]:
+    """Which bytes can end a field, and the most rows and fields that there can be. It counts in bytes, for SIMD."""
+    is_end, rows, fields = np.empty(len(block) + 64, np.bool_), 0, 0
+    is_end[len(block) :] = True
     for start in range(0, len(block), 128):
-        part, found = block[start : start + 128], np.uint8(0)
+        part, marks, breaks, ends = block[start : start + 128], is_end[start:], np.uint8(0), np.uint8(0)
         for at in range(len(part)):
-            found = np.uint8(found + np.uint8((part[at] == one_byte) | (part[at] == other_byte)))
-        total += int(found)
-    return total
+            is_break = (part[at] == np.uint8(_LF)) | (part[at] == np.uint8(_CR))
+            marks[at] = is_break | (part[at] == np.uint8(separator)) | (part[at] == np.uint8(other))
+            breaks, ends = np.uint8(breaks + np.uint8(is_break)), np.uint8(ends + np.uint8(marks[at]))
+        rows, fields = rows + int(breaks), fields + int(ends)
+    return is_end, rows, fields
+
+
+@inlined
+def _next_end(ends: Array, at: int) -> int:
+    """`ends` has a bit for each byte, so finding one takes no branch that depends on the field's length."""
+    while True:
+        ahead = eight_bytes(ends, at >> 3) >> np.uint64(at & 7)
+        if ahead:
+            return at + int(np.int64(trailing_zeros(ahead)))
+        at += 56
 
 
 @kernel
-def _split(block: Array, separator: int, ends_field: Array, reach: int) -> tuple[Array, Array, Array, Array, Array]:
-    most = _count(block, np.int64(_LF), np.int64(_CR))  # type: ignore[arg-type]
+def _split(block: Array, separator: int, ends: Array, most: int, most_fields: int, reach: int) -> tuple[Array, ...]:
     starts, lines, firsts = np.empty(most + 1, np.int32), np.empty(most + 1, np.int32), np.empty(most + 1, np.int32)
-    filled = np.empty(most, np.int32)
-    spans = np.empty((most + _count(block, separator, _TAB if separator == _SPACE else separator), 2), np.int32)
+    filled, spans = np.empty(most, np.int32), np.empty((most_fields, 2), np.int32)
     padding = _SPACE if separator == _TAB else _TAB
     at = row = line = field = 0
     while at < len(block):
@@ -72,11 +93,10 @@ def _split(block: Array, separator: int, ends_field: Array, reach: int) -> tuple
             start, quoted = at, byte(block, at) == _QUOTE
             if quoted:
                 start += 1
-                end, breaks = _closing_quote(block, start, reach, ends_field)
+                end, breaks = _closing_quote(block, start, reach, ends)
                 at, line = end, line + breaks
                 unclosed |= byte(block, at) != _QUOTE
-            while not ends_field[byte(block, at)]:
-                at += 1
+            at = _next_end(ends, at)
             if not quoted:
                 end = at
                 while end > start and (byte(block, end - 1) == _SPACE or byte(block, end - 1) == _TAB):
@@ -98,7 +118,7 @@ def _split(block: Array, separator: int, ends_field: Array, reach: int) -> tuple
 
 
 @inlined
-def _closing_quote(block: Array, start: int, reach: int, ends_field: Array) -> tuple[int, int]:
+def _closing_quote(block: Array, start: int, reach: int, ends: Array) -> tuple[int, int]:
     """Where a quoted field ends, and how many line breaks it holds. A doubled quote is part of the text.
 
     A stray quote must not swallow the next rows, so unless the field closes properly it ends with its line.
@@ -107,7 +127,7 @@ def _closing_quote(block: Array, start: int, reach: int, ends_field: Array) -> t
     while at < len(block) and (breaks == 0 or at - start < reach):
         here = byte(block, at)
         if here == _QUOTE and byte(block, at + 1) != _QUOTE:
-            return (at, breaks) if breaks == 0 or ends_field[byte(block, at + 1)] else (line_end, 0)
+            return (at, breaks) if breaks == 0 or _next_end(ends, at + 1) == at + 1 else (line_end, 0)
         if here in (_LF, _CR):
             line_end = line_end if breaks else at
             breaks += not (here == _LF and byte(block, at - 1) == _CR)

@@ -9,7 +9,7 @@ from hearthflow.compiled import inlined, kernel
 from hearthflow.engine.times import DAY, FIRST_YEAR, LAST_YEAR, MINUTE, SECOND
 from hearthflow.replay.text.dates import DAYS_AT_END, LOWER, day_number, read_date
 from hearthflow.replay.text.split import byte
-from hearthflow.replay.text.words import digits
+from hearthflow.replay.text.words import digits, same_bytes
 
 # What a stamp has in place of an offset from UTC, which is in minutes.
 AS_WRITTEN, SINCE_EPOCH, UNREADABLE = 30_000, 30_001, 30_002
@@ -31,15 +31,19 @@ class Stamps(NamedTuple):
 def read_stamps(block: Array, dates: Array, clock_block: Array, clocks: Array, date_order: int) -> tuple[Array, Array]:
     """`clocks` is empty, or holds the time of day for dates that have none or stand at midnight."""
     times, offsets = np.zeros(len(dates), np.int64), np.full(len(dates), UNREADABLE, np.int16)
+    day = known = length = 0  # The last date that was read, where it starts, and how long it is.
     for row in range(len(dates)):
         start, end = dates[row, 0], dates[row, 1]
-        first, at = digits(block, start, end)
-        if at - start >= 9:
-            fraction, after = _fraction(block, at, end)
-            if after == end and at - start <= 19:
-                times[row], offsets[row] = _from_count(first, fraction)
-            continue
-        day, after = read_date(block, start, first, at, end, date_order)
+        after = start + length
+        if not (start < after < end and same_bytes(block, start, known, length + 1)):
+            first, at = digits(block, start, end)
+            if at - start >= 9:
+                fraction, after = _fraction(block, at, end)
+                if after == end and at - start <= 19:
+                    times[row], offsets[row] = _from_count(first, fraction)
+                continue
+            day, after = read_date(block, start, first, at, end, date_order)
+            known, length = start, (after - start) * (start < after < end)
         if after < 0:
             if at - start == 1:
                 times[row], offsets[row] = _from_count(_with_exponent(block, first, at, end), 0)

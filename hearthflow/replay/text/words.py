@@ -4,7 +4,7 @@ import numpy as np
 
 from hearthflow.arrays import Array
 from hearthflow.compiled import inlined, kernel
-from hearthflow.replay.text.split import byte
+from hearthflow.replay.text.split import byte, eight_bytes
 
 _POWERS = 10.0 ** np.arange(16)
 _LONGEST = 32
@@ -58,28 +58,29 @@ def _short_numbers(block: Array, spans: Array, mark: int) -> tuple[Array, Array,
 @kernel
 def dictionary(block: Array, spans: Array, wanted: Array) -> tuple[Array, Array]:
     """A code for each wanted row's field, and the first row of each code. Other rows get the code -1."""
-    size, most = 64, 0
-    for row in range(len(wanted)):  # np.count_nonzero would make numba import SciPy.
+    rows, size, most = np.empty(len(wanted), np.uint32), 64, 0
+    for row in range(len(wanted)):  # Which rows are wanted cannot be predicted, so they are listed with no branch.
+        rows[np.uint64(most)] = row
         most += wanted[row]
     while size < 2 * most:
         size *= 2
-    table = np.full(size, -1, np.int32)
-    codes, firsts = np.full(len(wanted), -1, np.int32), np.empty(most, np.intp)
-    known = 0
-    for row in range(len(wanted)):
-        if not wanted[row]:
-            continue
-        start, end = spans[row, 0], spans[row, 1]
-        slot = _hash(block, start, end) & (size - 1)
-        while table[slot] >= 0:
-            first = firsts[table[slot]]
-            if _equal(block, start, end, spans[first, 0], spans[first, 1]):
+    table, known = np.zeros(size, np.uint32), 0  # Each slot has a code plus one.
+    codes, firsts, hashes = np.full(len(wanted), -1, np.int32), np.empty(most, np.intp), np.empty(most + 1, np.uint64)
+    for row in rows[:most]:
+        start, length = spans[row, 0], spans[row, 1] - spans[row, 0]
+        mixed = _hash(block, start, length)
+        slot = np.uint64(_spread(mixed) & (size - 1))
+        while table[slot]:
+            if hashes[table[slot]] == mixed and length < 8:
                 break
-            slot = (slot + 1) & (size - 1)
-        if table[slot] < 0:
-            table[slot], firsts[known] = known, row
+            first = np.uint64(firsts[np.uint64(table[slot] - 1)])
+            if spans[first, 1] - spans[first, 0] == length and same_bytes(block, start, spans[first, 0], length):
+                break
+            slot = np.uint64(np.int64(slot + np.uint64(1)) & (size - 1))
+        if not table[slot]:
+            table[slot], firsts[known], hashes[known + 1] = known + 1, row, mixed
             known += 1
-        codes[row] = table[slot]
+        codes[row] = table[slot] - 1
     return codes, firsts[:known]
 
 
@@ -87,49 +88,51 @@ def dictionary(block: Array, spans: Array, wanted: Array) -> tuple[Array, Array]
 def distinct(keys: Array, wanted: Array) -> tuple[Array, Array]:
     """As `dictionary`, for integers."""
     codes, firsts = np.full(len(keys), -1, np.int32), np.empty(len(keys), np.intp)
-    table, known = np.full(256, -1, np.int32), 0
-    for row in range(len(keys)):
-        if not wanted[row]:
-            continue
-        slot = _slot_of(keys[row], table, keys, firsts)
-        if table[slot] < 0:
-            table[slot], firsts[known] = known, row
-            known += 1
-        codes[row] = table[slot]
-        if 4 * known > len(table):
-            table = np.full(8 * len(table), -1, np.int32)
-            for code in range(known):
-                table[_slot_of(keys[firsts[code]], table, keys, firsts)] = code
+    size, known = 128, -1
+    while known < 0:
+        size *= 8
+        known = _numbered(keys, wanted, np.full(size, -1, np.int32), codes, firsts)
     return codes, firsts[:known]
 
 
 @inlined
-def _slot_of(key: int, table: Array, keys: Array, firsts: Array) -> int:
-    slot = _spread(np.uint64(key) ^ np.uint64(key) >> np.uint64(29)) & (len(table) - 1)
-    while table[slot] >= 0 and keys[firsts[table[slot]]] != key:
-        slot = (slot + 1) & (len(table) - 1)
-    return slot
+def _numbered(keys: Array, wanted: Array, table: Array, codes: Array, firsts: Array) -> int:
+    """How many codes there are, or -1 if the table is too small for them."""
+    known = 0
+    for row in range(len(keys)):
+        if not wanted[row]:
+            continue
+        slot = _spread(np.uint64(keys[row]) ^ np.uint64(keys[row]) >> np.uint64(29)) & (len(table) - 1)
+        while table[slot] >= 0 and keys[firsts[table[slot]]] != keys[row]:
+            slot = (slot + 1) & (len(table) - 1)
+        if table[slot] < 0:
+            if 4 * known > len(table):
+                return -1
+            table[slot], firsts[known] = known, row
+            known += 1
+        codes[row] = table[slot]
+    return known
 
 
 @inlined
-def _hash(block: Array, start: int, end: int) -> int:
+def _hash(block: Array, start: int, length: int) -> np.uint64:
+    """Fewer than eight bytes are their own hash, with their length. Only a longer text's has the top bit."""
+    if length < 8:
+        return _few_bytes(block, start, length) | np.uint64(length << 56)
     mixed = np.uint64(0)
-    if end - start < 8:
-        for at in range(start, end):
-            mixed = mixed * np.uint64(131) + np.uint64(byte(block, at))
-        return _spread(mixed)
-    for at in range(start, end, 8):
-        mixed = (mixed ^ _eight_bytes(block, min(at, end - 8))) * np.uint64(0x2545F4914F6CDD1D)
+    for at in range(start, start + length, 8):
+        mixed = (mixed ^ eight_bytes(block, min(at, start + length - 8))) * np.uint64(0x2545F4914F6CDD1D)
         mixed ^= mixed >> np.uint64(32)
-    return _spread(mixed)
+    return mixed | np.uint64(1 << 63)
 
 
 @inlined
-def _eight_bytes(block: Array, at: int) -> np.uint64:
-    """The compiler makes one load of this."""
-    value, first = np.uint64(0), np.uint64(at)
-    for place in range(8):
-        value |= np.uint64(block[first + np.uint64(place)]) << np.uint64(8 * place)
+def _few_bytes(block: Array, at: int, count: int) -> np.uint64:
+    if at + 8 <= len(block):
+        return eight_bytes(block, at) & np.uint64((1 << 8 * count) - 1)
+    value = np.uint64(0)
+    for place in range(count):
+        value |= np.uint64(byte(block, at + place)) << np.uint64(8 * place)
     return value
 
 
@@ -139,15 +142,10 @@ def _spread(mixed: np.uint64) -> int:
 
 
 @inlined
-def _equal(block: Array, start: int, end: int, other_start: int, other_end: int) -> bool:
-    if end - start != other_end - other_start:
-        return False
-    differences, length = np.uint64(0), end - start
+def same_bytes(block: Array, one: int, other: int, length: int) -> bool:
     if length < 8:
-        for offset in range(length):
-            differences |= np.uint64(byte(block, start + offset) ^ byte(block, other_start + offset))
-    else:
-        for step in range(0, length, 8):
-            offset = min(step, length - 8)
-            differences |= _eight_bytes(block, start + offset) ^ _eight_bytes(block, other_start + offset)
-    return bool(differences == 0)
+        return bool(_few_bytes(block, one, length) == _few_bytes(block, other, length))
+    for step in range(0, length, 8):
+        if eight_bytes(block, one + min(step, length - 8)) != eight_bytes(block, other + min(step, length - 8)):
+            return False
+    return True
