@@ -65,9 +65,9 @@ class Result:
 
     def to_pandas(self) -> "pd.DataFrame":
         """The columns time, sensor, value and message."""
-        from hearthflow.replay.sinks.columns import table
+        from hearthflow.replay.sinks.columns import text_table
 
-        frame: pd.DataFrame = table(Batch.concat(self._kept()), self.home, as_text=True).to_pandas()
+        frame: pd.DataFrame = text_table(self._kept(), self.home).to_pandas()
         return frame
 
     def events(self) -> Iterator[Event]:

@@ -1,5 +1,6 @@
 """A batch as Arrow columns."""
 
+from collections import defaultdict
 from itertools import accumulate
 
 import numpy as np
@@ -13,6 +14,8 @@ from hearthflow.engine.times import MINUTE
 from hearthflow.engine.zone import Zone
 from hearthflow.operators.lights import SUGGEST
 from hearthflow.operators.occupancy import REASON
+
+_FEWEST_ROWS = 1 << 13
 
 
 def arrow(values: Array, arrow_type: pa.DataType, valid: Array | None = None) -> pa.Array:
@@ -41,8 +44,8 @@ def words_to_show(batch: Batch, sensor: Array, names: list[str]) -> Array:
     return batch.message * (shown | has_reason[sensor] if has_reason.any() else shown)
 
 
-def table(batch: Batch, home: Home, as_text: bool = False) -> pa.Table:
-    """Names and words are dictionary columns, or plain text."""
+def table(batch: Batch, home: Home) -> pa.Table:
+    """Names and words are dictionary columns."""
     sensor, names = dictionary(batch.sensor, home.sensors.names)
     message = words_to_show(batch, sensor, names)
     has_word = message != NUMBER
@@ -54,9 +57,20 @@ def table(batch: Batch, home: Home, as_text: bool = False) -> pa.Table:
         "value": arrow(batch.value, pa.float64(), ~np.isnan(batch.value)),
         "message": pa.DictionaryArray.from_arrays(arrow(word, pa.int32(), has_word), texts(words), safe=False),
     }
-    if as_text:
-        columns |= {name: columns[name].dictionary_decode() for name in ("sensor", "message")}
     return pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+def text_table(batches: list[Batch], home: Home) -> pa.Table:
+    """Names and words are plain text. Only small batches are joined first, which spares a copy of the whole."""
+    parts: dict[int, list[Batch]] = defaultdict(list)
+    for rows, batch in zip(accumulate(map(len, batches)), batches, strict=True):
+        parts[rows // _FEWEST_ROWS].append(batch)
+    return pa.concat_tables(_decoded(table(Batch.concat(part), home)) for part in parts.values() or [[]])
+
+
+def _decoded(coded: pa.Table) -> pa.Table:
+    types = {"sensor": pa.large_string(), "message": pa.large_string()}
+    return coded.cast(pa.schema((own.name, types.get(own.name, own.type)) for own in coded.schema))
 
 
 def timestamps(times: Array, zone: Zone) -> pa.Array:
