@@ -4,8 +4,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 import hearthflow as hf
+from hearthflow.cli import main
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -24,6 +26,11 @@ def rows(result):
 
 def run(*arguments, **options):
     return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False, **options)
+
+
+def invoke(command, *arguments, **options):
+    """A command in this process, which is much quicker than `run`. Errors are raised."""
+    return CliRunner().invoke(main.commands[command], [*map(str, arguments)], catch_exceptions=False, **options)
 
 
 def capture(*messages):

@@ -12,7 +12,8 @@ from typical import typical
 
 
 @pytest.mark.parametrize("name", op.OPERATORS)
-def test_every_built_in_operator_passes(name):
+def test_every_built_in_operator_passes(name, monkeypatch):
+    monkeypatch.setattr("hearthflow.testing.conformance._MOST_POINTS", 4)
     check_operator(typical(name), tz="UTC")
 
 

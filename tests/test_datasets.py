@@ -6,13 +6,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 
-from hearthflow.cli.datasets import datasets
 from hearthflow.datasets import CATALOGUE, Dataset, Download, download, save, simulate
 from hearthflow.datasets.catalogue import find
 from hearthflow.errors import DownloadError, OutputError, SettingError
-from support import SHARED, needs_shared, read, run
+from support import SHARED, invoke, needs_shared, read
 
 FILES = {"a.csv": b"time,co2\n" * 20_000, "b.csv": b"time,sound\n" * 20_000}
 
@@ -102,14 +100,14 @@ def test_what_cannot_be_downloaded_says_why(server, write):
 def test_the_command_downloads_and_gives_credit(server, tmp_path, monkeypatch):
     monkeypatch.setattr("hearthflow.datasets.catalogue.CATALOGUE", [server.dataset])
     monkeypatch.chdir(tmp_path)
-    done = CliRunner().invoke(datasets, ["download", "toy", "--json"])
+    done = invoke("datasets", "download", "toy", "--json")
     assert json.loads(done.stdout)["paths"] == ["toy/a.csv", "toy/b.csv"]
     assert "Credit: Nobody. Licence: CC0, as others quote it" in done.stderr
     assert contents(tmp_path / "toy") == FILES
 
 
 def test_the_list_gives_credit_and_marks_licences_that_were_not_seen():
-    text, listed = run("datasets").stdout, json.loads(run("datasets", "--json").stdout)["datasets"]
+    text, listed = invoke("datasets").stdout, json.loads(invoke("datasets", "--json").stdout)["datasets"]
     assert all(own.credit in text and own.page in text for own in CATALOGUE)
     unseen = [own["name"] for own in listed if not own["licence_seen"]]
     assert unseen == ["uci-occupancy", "uci-room-occupancy", "aalborg", "robod"]
@@ -129,7 +127,7 @@ def test_the_checksums_are_those_of_the_published_files(name, folder):
 def test_a_simulated_home_is_written_with_a_truth_that_reads_as_labels(tmp_path, ending):
     log, truth, home = tmp_path / "home.txt", tmp_path / f"truth.{ending}", simulate(days=2, seed=3)
     options = "--out", log, "--occupancy", truth, "--every", "5min", "--days", 2, "--seed", 3, "--json"
-    assert json.loads(run("datasets", "simulate", *options).stdout)["turn_ons"] == home.turn_ons
+    assert json.loads(invoke("datasets", "simulate", *options).stdout)["turn_ons"] == home.turn_ons
     assert read(log).summary.events_in == len(home.events)
     result, expected = read(truth), home.occupancy("5min")
     assert {(e.kind, e.room) for e in result.events()} == {("label", room) for room in expected}

@@ -6,7 +6,7 @@ import pytest
 
 import hearthflow as hf
 from hearthflow.datasets import simulate
-from support import ROOT, run
+from support import ROOT, invoke
 
 EXAMPLES = [
     pytest.param(language, code, id=f"{page.name}-{number}")
@@ -16,17 +16,22 @@ EXAMPLES = [
 ]
 
 
+@pytest.fixture(scope="module")
+def home():
+    return simulate(days=2, seed=1, residents=1)
+
+
 @pytest.mark.parametrize(("language", "code"), EXAMPLES)
-def test_the_example_runs(language, code, tmp_path, monkeypatch, write, capsys):
+def test_the_example_runs(language, code, home, tmp_path, monkeypatch, write, capsys):
     monkeypatch.chdir(tmp_path)
-    simulate(days=3).write_casas("home.txt")
+    home.write_casas("home.txt")
     write("entity_id,state,last_changed\nlight.hall,off,2026-01-10T18:00:00.000Z\n", "history.csv")
     shutil.copy(ROOT / "examples/left_open.py", tmp_path)
     if language == "python":
         exec(code, {"__name__": __name__})
         assert bool(capsys.readouterr().out) == ("print(" in code)
     elif language == "sh":
-        assert run(*shlex.split(code)[1:]).returncode == 0
+        assert invoke(*shlex.split(code)[1:]).exit_code == 0
     elif code.startswith("latitude"):
         assert hf.Replay("home.txt", home=write(code, "home.toml")).run().summary.events_out
     else:

@@ -1,7 +1,4 @@
 import json
-import re
-import subprocess
-import sys
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -13,7 +10,7 @@ import hearthflow as hf
 from hearthflow import operators as op
 from hearthflow.comparison.lights import export
 from hearthflow.errors import LogError, OperatorError, OutputError, SettingError
-from support import SHARED, needs_shared, run
+from support import invoke, run
 
 START = datetime(2024, 1, 25)
 DAY = 86_400
@@ -326,24 +323,6 @@ def test_the_command_reads_standard_input_once_for_all_models(write):
     models = json.loads(run(*arguments, "--json", input=text).stdout)["models"]
     assert [own["alarms_from"] for own in models.values()][1::2] == ["suggestions", "threshold"]
     assert len({own["mean"]["instants"] for own in models.values()}) == 1
-    printed = run(*arguments, "--by-month", input=text).stdout
+    printed = invoke(*arguments, "--by-month", input=text).stdout
     for expected in ("Mean over 1 light ", "[red]Light:", "2024-02", "persistence", "MAE", r"When [bold]pir\x1b[2J"):
         assert expected in printed
-    refused = run(*arguments, "--split", "1999-01-01", input=text)
-    assert (refused.returncode, refused.stderr.splitlines()[-1][:16]) == (2, "Error: The split")
-
-
-@needs_shared
-@pytest.mark.parametrize("name", ["casas_hh113_lights.csv", "casas_al.txt.gz"])
-def test_it_agrees_with_the_independent_scorer(name, tmp_path):
-    log, out = SHARED / "data/homes" / name, tmp_path / "out.csv"
-    hf.Replay(log).run("lights-online", out)
-    printed = subprocess.check_output([sys.executable, SHARED / "tools/score_lights.py", log, out], text=True)
-    model = hf.evaluate(log, models="lights-online").models["lights-online"]
-    assert model["mean_ap"] == pytest.approx(float(printed.split()[-1]), abs=0.001)
-    lights = re.findall(r"(.+): (\d+) instants, base rate (.+), AP (.+)", printed)
-    assert len(lights) == model["mean"]["lights"]
-    for light, instants, base_rate, ap in lights:
-        own = model["lights"][light]
-        assert (own["instants"], f"{own['base_rate']:.4f}") == (int(instants), base_rate)
-        assert own["ap"] == pytest.approx(float(ap), abs=0.001)

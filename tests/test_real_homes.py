@@ -38,8 +38,8 @@ def scored(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", TURN_ONS)
-def test_turn_ons_are_counted_exactly(name):
-    summary = read(SHARED / "data/homes" / name).summary
+def test_turn_ons_are_counted_exactly(scored, name):
+    summary = scored[name][0]
     assert {light: summary.turn_ons[light] for light in TURN_ONS[name]} == TURN_ONS[name]
     assert summary.rejected == 0
 
@@ -53,6 +53,17 @@ def test_the_summary_agrees_with_the_independent_scorer(scored, name):
         own = summary.lights[light]
         assert (own.instants, f"{own.base_rate:.4f}") == (int(instants), base_rate)
         assert own.ap == pytest.approx(float(ap), abs=0.001)
+
+
+@pytest.mark.parametrize("name", ["casas_hh113_lights.csv", "casas_al.txt.gz"])
+def test_evaluate_agrees_with_the_independent_scorer(scored, name):
+    _, lights, mean = scored[name]
+    model = hf.evaluate(SHARED / "data/homes" / name, models="lights-online").models["lights-online"]
+    assert (model["mean_ap"], model["mean"]["lights"]) == (pytest.approx(mean, abs=0.001), len(lights))
+    for light, instants, base_rate, ap in lights:
+        own = model["lights"][light]
+        assert (own["instants"], f"{own['base_rate']:.4f}") == (int(instants), base_rate)
+        assert own["ap"] == pytest.approx(float(ap), abs=0.001)
 
 
 def test_predictions_reach_their_targets(scored):

@@ -1,5 +1,6 @@
 """The checks that every operator must pass."""
 
+import copy
 import random
 from collections.abc import Iterable, Sequence
 from itertools import pairwise, zip_longest
@@ -83,11 +84,12 @@ def check_operator(
 class _Trial:
     def __init__(self, part: Part, messages: list[Message], tz: str | None) -> None:
         self._part, self._messages, self._tz = part, messages, tz
+        self._home, self._batch = self._read(messages)
 
     def run(
         self, cuts: Iterable[int], restore_at: int | None = None, heartbeats: random.Random | None = None
     ) -> list[Event]:
-        engine, batch = self._start(self._messages)
+        engine, batch = Engine(self._part, copy.deepcopy(self._home)), self._batch
         events = []
         for start, stop in pairwise(cuts):
             if heartbeats and start:
@@ -105,16 +107,16 @@ class _Trial:
 
     def run_without_future(self, rows: int) -> tuple[int, list[Event]]:
         """The time of an event, and the output up to it from a log that has nothing later."""
-        times = self._start(self._messages)[1].time
-        time = int(times[rows - 1])
-        engine, batch = self._start(self._messages[: times.searchsorted(time, "right")])
+        time = int(self._batch.time[rows - 1])
+        home, batch = self._read(self._messages[: self._batch.time.searchsorted(time, "right")])
+        engine = Engine(self._part, home)
         return time, [event for event in engine.emitted(engine.steps(batch, time + 1)) if event.micros <= time]
 
-    def _start(self, messages: list[Message]) -> tuple[Engine, Batch]:
+    def _read(self, messages: list[Message]) -> tuple[Home, Batch]:
         """As in a replay, the registries know the whole log before its first event."""
         home = Home(self._tz)
         batches = [home.batch(moment(time), *rest) for time, *rest in messages]  # type: ignore[arg-type]
-        return Engine(self._part, home), Batch.concat(batches)
+        return home, Batch.concat(batches)
 
 
 def _same(one: Event, other: Event, tolerance: float) -> bool:
