@@ -144,6 +144,24 @@ def test_unknown_stale_and_automated_labels_are_not_learned():
     assert found == [({"co2": value}, False) for value in (500, 502, 505)]
 
 
+def test_nothing_is_learned_once_the_labels_have_stopped():
+    engine = hf.Engine(op.River(model=Recorder(), target="occupied"))
+    engine.home.sensors.describe("occupied", "label")
+    for row in range(10):
+        engine.send(MIDNIGHT + timedelta(minutes=5 * row), "co2", 400 + row)
+        if row < 4:
+            engine.send(MIDNIGHT + timedelta(minutes=5 * row), "occupied", row // 2)
+    engine.finish()
+    assert [own[0]["co2"] for own in engine.operators[0].model.calls if isinstance(own, tuple)] == [*range(400, 405)]
+
+
+def test_a_model_by_name_has_a_seed():
+    forest = op.River(
+        model={"use": "forest.ARFClassifier", "n_models": 2, "grace_period": 5}, target="busy", chance_of=1
+    )
+    assert results(forest, LOG[:150], "busy/chance")[1:] == results(forest, LOG[:150], "busy/chance")[1:]
+
+
 def test_an_unavailable_feature_is_left_out():
     assert calls([(0, "co2", 500), (0, "lux", 3), (1, "co2", None), (2, "y", 1)], target="y")[1] == {"lux": 3}
 

@@ -73,7 +73,8 @@ class Predictor:
                 has_news = False
             instant = time
             if code == target:
-                self._take_label(time, self._label(own, row, value, home), own.origin.item(row))
+                is_sample = value == value and home.sensors.kinds[code] == "label"
+                self._take_label(time, self._label(own, row, value, home), own.origin.item(row), is_sample)
                 continue
             has_news = True
             if width:
@@ -137,7 +138,7 @@ class Predictor:
             return value > 0
         return value
 
-    def _take_label(self, time: int, label: Any, origin: int) -> None:
+    def _take_label(self, time: int, label: Any, origin: int, is_sample: bool) -> None:
         if label is None:  # An outage does not make a machine's doing a person's.
             self._lessons.set_label(time, None)
             return
@@ -145,7 +146,7 @@ class Predictor:
             self._said, self._set_by_machine = label, origin in _MACHINES
         elif origin == _SNAPSHOT and self._lessons.has_label:
             return
-        self._lessons.set_label(time, None if self._set_by_machine else label)
+        self._lessons.set_label(time, None if self._set_by_machine else label, is_sample)
 
     def _take_vector(self, events: Batch, row: int, home: Home) -> None:
         assert events.vector is not None

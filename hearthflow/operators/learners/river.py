@@ -1,6 +1,5 @@
 """The operator `river`."""
 
-import math
 from datetime import timedelta
 from typing import Annotated, Any
 
@@ -44,7 +43,8 @@ class River(Extractor):
       has a value that an automation or hearthflow gave it.
     - `horizon`: predict the target's value this far ahead.
     - `delay`: learn a label this long after its time. With none, just after that instant's prediction.
-    - `stale`: the age past which the target's value is unknown.
+    - `stale`: the age past which the target's value is unknown. Without it, a label of occupancy holds until the
+      next would be due, for an hour at most.
     - `chance_of`: a class. Its chance is emitted in place of the likeliest class.
     - `name`: the sensor to emit.
     - `suffix`: for a drift detector, what follows the slash.
@@ -78,7 +78,7 @@ class River(Extractor):
         if task == "drift detector":
             self._learner = Drift(self.model, self.suffix or "drift")
             return
-        lessons = Lessons(micros(self.horizon), micros(self.delay), micros(self.stale) if self.stale else math.inf)
+        lessons = Lessons(micros(self.horizon), micros(self.delay), micros(self.stale) if self.stale else None)
         result = "anomaly" if "anomaly" in task else "predicted" if self.chance_of is None else "chance"
         name = self.name or f"{self.target or 'home'}/{result}"
         self._learner = Predictor(self.model, task, self.target, self.chance_of, lessons, name)

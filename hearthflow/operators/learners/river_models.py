@@ -24,8 +24,10 @@ def built(model: Any) -> Any:
     arguments = {key: _argument(value) for key, value in model.items() if key != "use"}
     if not isinstance(name := model.get("use"), str):
         raise SettingError("a model's table needs the key 'use', as in use = \"linear_model.LogisticRegression\".")
+    kind = _class_named(name)
+    seed = {"seed": 0} if "seed" in inspect.signature(kind).parameters else {}  # Or no run could be repeated.
     try:
-        return _class_named(name)(**arguments)
+        return kind(**seed | arguments)
     except TypeError as error:
         raise SettingError(f"cannot make {name}: {error}.") from None
 
