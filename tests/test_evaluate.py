@@ -287,6 +287,7 @@ def test_files_are_written_whole_or_not_at_all_and_never_over_an_input(write, tm
         ({"models": [Told(), Told()]}, SettingError, "Two models are called 'Told'"),
         ({"models": {"counts": Told()}}, SettingError, "another name"),
         ({"models": [Told]}, SettingError, r"write Told\(\)"),
+        ({"models": op.Forest(), "horizon": "10m"}, SettingError, "horizon of 0:02:00, but is to be scored at 0:10"),
         ({"horizon": "0s"}, SettingError, "must be over a second"),
         ({"horizon": "1s"}, SettingError, "must be over a second"),
         ({"tolerance": "wide"}, SettingError, "not a duration"),

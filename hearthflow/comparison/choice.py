@@ -1,13 +1,9 @@
 """Whether a comparison is of lights or of occupancy."""
 
-from collections.abc import Iterator
-
 from hearthflow.comparison.entrants import Entrant
 from hearthflow.comparison.settings import Task
-from hearthflow.engine.pipeline import Pipeline
 from hearthflow.errors import SettingError
-from hearthflow.operators import lights
-from hearthflow.predictors import is_for_rooms
+from hearthflow.predictors import is_for_lights, is_for_rooms
 from hearthflow.replay.contents import Contents
 
 
@@ -15,8 +11,8 @@ def task_asked_for(field: list[Entrant], options: dict[Task, dict[str, bool]]) -
     """The task of the models and of the options that were given, if any of them serves only one."""
     causes = {task: name for task, own in options.items() for name, is_given in own.items() if is_given}
     for entrant in reversed(field):
-        if len(tasks := list(_tasks_of(entrant))) == 1:
-            causes[tasks[0]] = f"the model {entrant.name}"
+        if (for_lights := is_for_lights(entrant.pipeline)) != is_for_rooms(entrant.pipeline):
+            causes["lights" if for_lights else "occupancy"] = f"the model {entrant.name}"
     if len(causes) > 1:
         raise SettingError(
             f"One comparison has one task, but {causes['lights']} is for lights and {causes['occupancy']} for "
@@ -31,11 +27,3 @@ def task_of(contents: Contents) -> tuple[Task, list[str]]:
         return "lights", []
     note = "The log has occupancy labels, so its rooms are scored. For its lights, give --task lights."
     return "occupancy", [note] * contents.has_lights
-
-
-def _tasks_of(entrant: Entrant) -> Iterator[Task]:
-    bases = (base for own in Pipeline(entrant.pipeline).operators() for base in type(own).__mro__)
-    if any(base.__module__.startswith(lights.__name__) for base in bases):
-        yield "lights"
-    if is_for_rooms(entrant.pipeline):
-        yield "occupancy"

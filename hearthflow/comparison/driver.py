@@ -105,6 +105,7 @@ def _options_by_task(settings: Settings, exports: bool, has_tests: bool) -> dict
         "lights": {
             "--task lights": settings.task == "lights",
             "--horizon": settings.horizon != Settings.horizon,
+            "--tolerance": settings.tolerance != Settings.tolerance,
             "--export": exports,
         },
         "occupancy": {

@@ -12,7 +12,7 @@ from hearthflow.engine.pipeline import Part
 from hearthflow.errors import SettingError
 from hearthflow.evaluation.training_spans import RoomSpans, Spans, trained_rooms, trained_spans
 from hearthflow.pipelines import Loader
-from hearthflow.predictors import load_model
+from hearthflow.predictors import for_horizon, load_model
 
 Model = str | PathLike[str] | Part
 Models = Model | Iterable[Model] | Mapping[str, Model]
@@ -62,5 +62,5 @@ def _entrant(name: str, model: Model, settings: Settings) -> Entrant:
     loader = Loader()
     if isinstance(model, str | PathLike):
         model = load_model(str(model), horizon=settings.horizon, seed=settings.seed, loader=loader)
-    operators = Engine(model).operators
+    operators = Engine(for_horizon(model, settings.horizon)).operators
     return Entrant(name, model, trained_spans(operators), trained_rooms(operators), loader.files)

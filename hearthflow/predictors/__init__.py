@@ -2,14 +2,16 @@
 
 import os
 import re
+from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from hearthflow import operators as op
 from hearthflow.engine.operator import Operator
-from hearthflow.engine.pipeline import Part
+from hearthflow.engine.pipeline import Part, Pipeline
 from hearthflow.errors import SettingError, suggest
+from hearthflow.operators import lights
 from hearthflow.pipelines import Loader, lights_online
 from hearthflow.predictors.names import MODELS
 
@@ -32,14 +34,12 @@ def load_model(
         operator, preset = MODELS[name]
         kind = op.OPERATORS[operator]
         common = {key: value for key, value in common.items() if hasattr(kind, key)}
-        return _asked_for(kind(**preset | common | settings), horizon)
+        return for_horizon(kind(**preset | common | settings), horizon)
     if name == _ONLINE:
         common.pop("seed", None)
-        pipeline = lights_online(**common | settings)
-        _asked_for(list(pipeline.operators())[-1], horizon)
-        return pipeline
+        return for_horizon(lights_online(**common | settings), horizon)
     if name.lower().endswith((".toml", ".py")) or ".py:" in name:
-        return loader.load(str(spec))
+        return for_horizon(loader.load(str(spec)), horizon)
     if not _is_file(path):
         known = [*MODELS, _ONLINE]
         hint = suggest(name, known, "" if path.suffix else None)
@@ -47,7 +47,7 @@ def load_model(
     from hearthflow.predictors.files import read_model
 
     loader.files.append(path)
-    return _asked_for(read_model(path, ({} if seed is None else {"seed": seed}) | settings), horizon)
+    return for_horizon(read_model(path, ({} if seed is None else {"seed": seed}) | settings), horizon)
 
 
 def with_model(pipeline: Part, model: Part) -> Part:
@@ -62,8 +62,22 @@ def is_for_rooms(model: Part) -> bool:
     return any(getattr(own, "FOR_ROOMS", False) for own in _operators(model))
 
 
-def _operators(part: Part) -> list[Operator]:
-    return [part] if isinstance(part, Operator) else [*part.operators()]
+def is_for_lights(model: Part) -> bool:
+    return any(base.__module__.startswith(lights.__name__) for own in _operators(model) for base in type(own).__mro__)
+
+
+def for_horizon(model: Part, horizon: timedelta | None) -> Part:
+    """The model, unless it predicts turn-ons within another horizon."""
+    for operator in filter(is_for_lights, _operators(model)):
+        if horizon is not None and (own := getattr(operator, "horizon", horizon)) != horizon:
+            raise SettingError(
+                f"The model has a horizon of {own}, but is to be scored at {horizon}. Set --horizon to match."
+            )
+    return model
+
+
+def _operators(part: Part) -> Iterator[Operator]:
+    return Pipeline(part).operators()
 
 
 def _replaced(part: Part, default: type[Operator], model: Part) -> Part:
@@ -76,11 +90,3 @@ def _split(spec: str) -> tuple[str, dict[str, Any]]:
     name, *pairs = re.split(r"[:,]\s*([a-z_-]+)\s*=", spec) if not _is_file(spec) else [spec]
     values = [None if value.strip().lower() == "none" else value.strip() for value in pairs[1::2]]
     return name, {key.replace("-", "_"): value for key, value in zip(pairs[::2], values, strict=True)}
-
-
-def _asked_for(operator: Operator, horizon: timedelta | None) -> Operator:
-    if horizon is not None and (own := getattr(operator, "horizon", horizon)) != horizon:
-        raise SettingError(
-            f"The model has a horizon of {own}, but is to be scored at {horizon}. Set --horizon to match."
-        )
-    return operator
