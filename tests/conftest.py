@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import settings
 
@@ -9,6 +11,10 @@ collect_ignore = ["home_assistant/serve.py", "home_assistant/automate.py"]  # Th
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection searches torch, numba and pandas for garbage.
 
 
 @pytest.fixture

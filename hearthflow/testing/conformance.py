@@ -13,7 +13,7 @@ from hearthflow.engine.event import Event
 from hearthflow.engine.home import Home
 from hearthflow.engine.pipeline import Part
 from hearthflow.errors import StateError
-from hearthflow.testing.feeding import Message, moment
+from hearthflow.testing.feeding import Dated, Message, dated
 
 _MOST_POINTS = 16  # Restore points and cut-offs. With no more events than this, every one is tried.
 
@@ -57,7 +57,7 @@ def check_operator(
     >>> from hearthflow.operators import Resample
     >>> check_operator(Resample(every="5m", how="mean"))
     """
-    log = sample_events(seed=seed) if messages is None else list(messages)
+    log = dated(sample_events(seed=seed) if messages is None else messages)
     trial = _Trial(part, log, tz)
     rows, chance = len(log), random.Random(seed)
     expected = trial.run(range(rows + 1))
@@ -82,7 +82,7 @@ def check_operator(
 
 
 class _Trial:
-    def __init__(self, part: Part, messages: list[Message], tz: str | None) -> None:
+    def __init__(self, part: Part, messages: list[Dated], tz: str | None) -> None:
         self._part, self._messages, self._tz = part, messages, tz
         self._home, self._batch = self._read(messages)
 
@@ -112,11 +112,10 @@ class _Trial:
         engine = Engine(self._part, home)
         return time, [event for event in engine.emitted(engine.steps(batch, time + 1)) if event.micros <= time]
 
-    def _read(self, messages: list[Message]) -> tuple[Home, Batch]:
+    def _read(self, messages: list[Dated]) -> tuple[Home, Batch]:
         """As in a replay, the registries know the whole log before its first event."""
         home = Home(self._tz)
-        batches = [home.batch(moment(time), *rest) for time, *rest in messages]  # type: ignore[arg-type]
-        return home, Batch.concat(batches)
+        return home, Batch.concat([home.batch(*message) for message in messages])
 
 
 def _same(one: Event, other: Event, tolerance: float) -> bool:

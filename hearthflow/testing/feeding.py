@@ -15,6 +15,7 @@ DAY_ZERO = date(2024, 1, 1)  # A Monday.
 
 When = datetime | str | float
 Message = tuple[When, str, float | str | None] | tuple[When, str, float | str | None, Origin]
+Dated = tuple[datetime, str, float | str | None, Origin]
 
 
 def feed(
@@ -40,11 +41,16 @@ def events_from(
     part: Part, messages: Iterable[Message], until: When | None = None, tz: str | None = None
 ) -> list[Event]:
     """As `feed`, but whole events."""
-    engine, messages = Engine(part, Home(tz)), list(messages)
+    engine = Engine(part, Home(tz))
+    events = [event for message in dated(messages) for event in engine.send(*message)]
+    return events + ([] if until is None else engine.advance(moment(until))) + engine.finish()
+
+
+def dated(messages: Iterable[Message]) -> list[Dated]:
+    messages = list(messages)
     if any(not isinstance(own, tuple | list) or len(own) not in (3, 4) for own in messages):
         raise SettingError("The messages must be a list of (time, sensor, value).")
-    events = [event for time, *rest in messages for event in engine.send(moment(time), *rest)]  # type: ignore[arg-type]
-    return events + ([] if until is None else engine.advance(moment(until))) + engine.finish()
+    return [(moment(own[0]), own[1], own[2], own[3] if len(own) == 4 else Origin.DEVICE) for own in messages]
 
 
 def moment(time: When) -> datetime:

@@ -73,9 +73,7 @@ class Switching(Operator):
     def setup(self) -> None:
         self._lamps: dict[str, Lamp] = {}
         self._occupied: dict[str, bool] = {}  # A room that never was has no entry, as nothing may sense people there.
-        self._watchers: dict[
-            str, tuple[str, int]
-        ] = {}  # The working sensors of people: each one's room, and since when.
+        self._watchers: dict[str, tuple[str, int]] = {}  # Each working sensor of people: its room, and since when.
         self._darkness = Darkness()
         self._is_paused = False
         self._is_still = False  # Nobody has stirred since hearthflow last switched a light off.
