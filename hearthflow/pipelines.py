@@ -40,8 +40,8 @@ def load_pipeline(source: str | Path) -> Part:
 
     >>> load_pipeline("clean")
     Pipeline(Normalise(words={}), DropRepeats())
-    >>> load_pipeline("resample:every=1h,how=max").how
-    'max'
+    >>> load_pipeline("resample:kinds=[co2,sound],how=max").kinds
+    ['co2', 'sound']
     """
     return Loader().load(str(source))
 
@@ -50,8 +50,14 @@ def split_settings(spec: str) -> tuple[str, dict[str, Any]]:
     """The parts of `NAME:KEY=VALUE,KEY=VALUE`, unless that is the name of a file."""
     is_a_file = os.path.isfile(spec)  # noqa: PTH113 (pathlib's fails on a name that is too long)
     name, *pairs = [spec] if is_a_file else re.split(r"[:,]\s*([a-z_][\w-]*)\s*=", spec)
-    values = [None if value.strip().lower() == "none" else value.strip() for value in pairs[1::2]]
-    return name, {key.replace("-", "_"): value for key, value in zip(pairs[::2], values, strict=True)}
+    settings = zip(pairs[::2], pairs[1::2], strict=True)
+    return name, {key.replace("-", "_"): _value(text.strip()) for key, text in settings}
+
+
+def _value(text: str) -> str | list[str] | None:
+    if text.startswith("[") and text.endswith("]"):
+        return [item.strip() for item in text[1:-1].split(",") if item.strip()]
+    return None if text.lower() == "none" else text
 
 
 class _TomlFile:

@@ -102,4 +102,5 @@ def simulate(out: str, occupancy: str | None, every: str, start: datetime, as_js
         click.echo(json.dumps({"simulated": True, **settings, **facts}))
     else:
         written = f"{out} and {occupancy}" if occupancy else out
-        click.echo(printable(f"Wrote {written}: a simulated home of {len(rooms)} rooms, for {home.days} days."))
+        days = f"{home.days} day{'s' * (home.days > 1)}"
+        click.echo(printable(f"Wrote {written}: a simulated home of {len(rooms)} rooms, for {days}."))

@@ -130,7 +130,7 @@ def _show_notes(result: "FleetResult") -> None:
 def _show(result: "FleetResult", out: str | None) -> None:
     from hearthflow.cli.display import plain_console
     from hearthflow.cli.tables import TEXT, say, show_table
-    from hearthflow.fleet.output import PAGE, TABLE
+    from hearthflow.fleet.overview import PAGE, TABLE
 
     console, totals = plain_console(), result.totals()
     statuses = ", ".join(f"{totals[key]:,} {key}" for key in ("done", "resumed", "skipped", "failed") if totals[key])
@@ -142,7 +142,9 @@ def _show(result: "FleetResult", out: str | None) -> None:
         show_table(console, "Across homes: AP for lights, F1 for occupancy", list(columns), result.models(), columns)
     else:
         columns = {"home": ("Home", TEXT), "status": ("Status", TEXT), "events_in": ("Events", "{:,}")}
+        columns |= {"events_out": ("Emitted", "{:,}")}
         columns |= {"turn_ons": ("Turn-ons", "{:,}"), "ap": ("Mean AP", "{:.3f}"), "occupied": ("Occupied", "{:.0%}")}
         title = f"The first {_HOMES_SHOWN} homes" if len(result.homes) > _HOMES_SHOWN else "Each home"
-        show_table(console, title, list(columns), result.rows()[:_HOMES_SHOWN], columns)
+        rows = result.rows()[:_HOMES_SHOWN]
+        show_table(console, title, [key for key in columns if any(row[key] is not None for row in rows)], rows, columns)
     say(console, f"\nThe results, {TABLE} and {PAGE} are in {out}." if out else "\nNothing was written; see --out.")

@@ -75,7 +75,8 @@ def run_and_show(
     import json
     from functools import partial
 
-    from hearthflow.cli.display import running, show_problems, show_report, show_summary
+    from hearthflow.cli.display import running, show_problems, show_report
+    from hearthflow.cli.summary import show_summary
     from hearthflow.replay.replay import Interrupted
 
     onlookers = [page.onlooker(history)] if page else []

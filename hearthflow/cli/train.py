@@ -27,7 +27,8 @@ def train(logs: tuple[str, ...], out: str, as_json: bool, **settings: Any) -> No
     """
     import json
 
-    from hearthflow.cli.display import announce_compilation, printable, progress_bar, show_problems, show_summary
+    from hearthflow.cli.display import announce_compilation, printable, progress_bar, show_problems
+    from hearthflow.cli.summary import show_summary
     from hearthflow.replay import training
 
     announce_compilation()

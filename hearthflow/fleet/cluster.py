@@ -1,10 +1,9 @@
-"""Connects to Ray, and says what every worker needs, there or on this machine. `parcels` carries the pipeline."""
+"""Connects to Ray."""
 
 import logging
 import os
 import signal
 import socket
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,19 +11,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from hearthflow.errors import HearthflowError, SettingError
+from hearthflow.fleet.processes import ONE_THREAD
 
-# There is a worker for each core. pyarrow and torch follow the first of these.
-ONE_THREAD = dict.fromkeys(
-    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS"], "1"
-)
 WORKER_OPTIONS: dict[str, Any] = {"runtime_env": {"env_vars": ONE_THREAD}}  # For each of Ray's tasks and actors.
 _PATIENCE_SECONDS = 10
-
-
-def worker_environment() -> dict[str, str]:
-    """For a process on this machine, which is to find the same modules as this one."""
-    folders = [own for own in sys.path if isinstance(own, str)]  # Python itself ignores a Path there.
-    return os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(folders)}
 
 
 @contextmanager

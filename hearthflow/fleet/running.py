@@ -20,7 +20,8 @@ from hearthflow.errors import LogError, SettingError
 from hearthflow.fleet.cluster import connected
 from hearthflow.fleet.homes import Member, find_homes
 from hearthflow.fleet.jobs import Facts, Job, Outcome, result_of
-from hearthflow.fleet.output import in_use, keep_apart, older_results, remove_overview, set_aside, write_overview
+from hearthflow.fleet.output import in_use, keep_apart, older_results, set_aside
+from hearthflow.fleet.overview import remove_overview, write_overview
 from hearthflow.fleet.parcels import packed
 from hearthflow.fleet.pool import on_this_machine
 from hearthflow.fleet.ray_tasks import on_ray

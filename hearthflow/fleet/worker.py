@@ -1,48 +1,38 @@
-"""A process of the pool. It reads the job and then homes from standard input, and answers on standard output."""
+"""A process of the pool. It is sent the job and then homes, and answers with each one's outcome."""
 
 import gc
 import os
-import pickle
 import signal
-import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
+from multiprocessing.connection import Connection
 from queue import SimpleQueue
-from typing import IO, Any
+from typing import Any
 
 from hearthflow.fleet.jobs import work_on
+from hearthflow.fleet.processes import to_the_fleet
 
 
-def serve() -> None:
-    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    # Operators must not read the requests, or print among the answers.
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    sys.stdout = sys.stderr
-    job, members = pickle.load(requests), SimpleQueue[Any]()
-    threading.Thread(target=_listen, args=(requests, members), daemon=True).start()
+def serve(fleet: Connection) -> None:
+    requests = SimpleQueue[Any]()
+    threading.Thread(target=_listen, args=(fleet, requests), daemon=True).start()
+    job = requests.get()
     gc.freeze()
     while True:
-        pickle.dump(work_on(job, members.get()), answers)
-        answers.flush()
+        outcome = work_on(job, requests.get())
+        with suppress(OSError):  # The listener meets the same end.
+            fleet.send(outcome)
 
 
-def _listen(requests: IO[bytes], members: SimpleQueue[Any]) -> None:
-    with _until_the_command_has_gone():
-        while True:
-            members.put(pickle.load(requests))
-
-
-@contextmanager
-def _until_the_command_has_gone() -> Iterator[None]:
-    """Even one that is killed closes its pipes. Then this process ends, with any that it has started."""
+def _listen(fleet: Connection, requests: SimpleQueue[Any]) -> None:
+    """Once the command has gone, this process ends in the middle of its work, with any that it has started."""
     try:
-        yield
-    except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+        with suppress(EOFError, OSError):
+            while True:
+                requests.put(fleet.recv())
+    finally:
         os.killpg(0, signal.SIGKILL)
 
 
 if __name__ == "__main__":
-    with _until_the_command_has_gone():
-        serve()
+    serve(to_the_fleet())

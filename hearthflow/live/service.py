@@ -129,7 +129,7 @@ class Live:
             self._dismiss(threads)
             household.rescue()
             raise
-        if self._is_asked_to_stop:
+        if self._is_asked_to_stop and self._failure is None:
             log.info("Stopping, and saving the state.")
         household.sync()  # While feeds can still pass the acknowledgements on.
         self._dismiss(threads)

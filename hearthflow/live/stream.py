@@ -25,12 +25,10 @@ class Stream:
 
     def __init__(self, engine: Engine, placed: Container[int], saved: dict[str, Any] | None = None) -> None:
         self.engine, self.clock = engine, engine.clock  # The engine's own says nothing in the middle of a step.
-        self.waiting = (
-            [Entry(time, Sender(*sender), *rest) for time, sender, *rest in saved["waiting"]] if saved else []
-        )
-        self._first_units: dict[int, str] = dict(saved["first_units"]) if saved else {}
-        self.latest = Latest(saved.get("latest", ()) if saved else ())  # The first checkpoints lack it.
-        self._placed, self._rooms = placed, dict(saved.get("rooms", ()) if saved else ())
+        saved = saved or {"waiting": (), "first_units": (), "latest": (), "rooms": ()}
+        self.waiting = [Entry(time, Sender(*sender), *rest) for time, sender, *rest in saved["waiting"]]
+        self._first_units: dict[int, str] = dict(saved["first_units"])
+        self.latest, self._placed, self._rooms = Latest(saved["latest"]), placed, dict(saved["rooms"])
         self._sensors: dict[Sender, int] = {}
         self._conversions: dict[Sender, Conversion] = {}
 

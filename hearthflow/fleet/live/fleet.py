@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal, get_type_hints
 import joblib
 from pydantic import Field
 
+from hearthflow.decoders.own import OWN
 from hearthflow.engine.engine import Engine
 from hearthflow.engine.parameters import Name, Names, PositiveDuration, validated
 from hearthflow.engine.pipeline import Part
@@ -28,7 +29,6 @@ from hearthflow.fleet.storage import Place
 from hearthflow.live.folder import log, named, unless_in_use, writing
 from hearthflow.live.household import Keeping
 from hearthflow.live.mqtt.mapping import read_mapping
-from hearthflow.live.mqtt.topics import OWN
 from hearthflow.live.signals import stopped_by_signals
 from hearthflow.replay.archive.segments import segments_of
 from hearthflow.replay.replay import PathName, chosen_pipeline

@@ -2,15 +2,14 @@
 
 import os
 import signal
-import sys
 from contextlib import suppress
-from multiprocessing.connection import Connection
 
 from hearthflow.fleet.live.worker import Worker
+from hearthflow.fleet.processes import to_the_fleet
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd sends it to all. The fleet will ask for a proper stop.
-    with suppress(EOFError, OSError), Connection(int(sys.argv[1])) as fleet:
+    with suppress(EOFError, OSError), to_the_fleet() as fleet:
         worker = Worker(*fleet.recv())
         while True:
             fleet.send(worker.obey(fleet.recv()))

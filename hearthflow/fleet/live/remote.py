@@ -1,15 +1,13 @@
 """A worker as the fleet reaches it: in a process on this machine, or as a Ray actor."""
 
-import multiprocessing
-import subprocess
-import sys
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Protocol
 
-from hearthflow.fleet.cluster import WORKER_OPTIONS, worker_environment
+from hearthflow.fleet.cluster import WORKER_OPTIONS
 from hearthflow.fleet.live.orders import Job, Orders, Report
 from hearthflow.fleet.live.worker import Worker
+from hearthflow.fleet.processes import WorkerProcess
 
 _CORES_RESERVED = 0.25  # Less than it may use, so that the nodes that are left have room for a lost one's workers.
 
@@ -23,34 +21,22 @@ class Remote(Protocol):
 
 
 class Process:
-    """It is no child of `multiprocessing`, which would run the user's main script again."""
-
     def __init__(self, job: Job, trace: Path) -> None:
-        self._connection, theirs = multiprocessing.Pipe()
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "hearthflow.fleet.live.process", str(theirs.fileno())],
-                stdin=subprocess.DEVNULL,
-                stdout=2,  # What a custom operator prints is no part of the summary.
-                pass_fds=[theirs.fileno()],
-                env=worker_environment(),
-                start_new_session=True,  # Ctrl-C is for the fleet.
-            )
+        self._process = WorkerProcess("hearthflow.fleet.live.process")
         self._talking = ThreadPoolExecutor(1, "hearthflow-worker")
-        self._talking.submit(self._connection.send, (job, trace))
+        self._talking.submit(self._process.connection.send, (job, trace))
 
     def ask(self, orders: Orders) -> "Future[Report]":
         return self._talking.submit(self._ask, orders)
 
     def kill(self) -> None:
         self._process.kill()
-        self._talking.submit(self._connection.close)
-        self._talking.submit(self._process.wait)
+        self._talking.submit(self._process.close)
         self._talking.shutdown(wait=False)
 
     def _ask(self, orders: Orders) -> Report:
-        self._connection.send(orders)
-        report: Report = self._connection.recv()
+        self._process.connection.send(orders)
+        report: Report = self._process.connection.recv()
         return report
 
 

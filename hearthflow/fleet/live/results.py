@@ -4,10 +4,10 @@ import json
 import re
 from urllib.parse import quote
 
+from hearthflow.decoders.own import OWN
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.engine import Step
 from hearthflow.live.mqtt.feed import MqttFeed
-from hearthflow.live.mqtt.topics import OWN
 from hearthflow.live.ports import Host, Position
 from hearthflow.operators.lights import SUGGEST
 

@@ -16,9 +16,9 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
+from hearthflow.decoders.own import OWN
 from hearthflow.live.mqtt.broker import Broker
 from hearthflow.live.mqtt.client import LeanClient, Message
-from hearthflow.live.mqtt.topics import OWN
 
 MOST_AT_ONCE = 2000
 _KEEPALIVE_SECONDS = 30

@@ -7,8 +7,8 @@ import unicodedata
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from hearthflow.decoders.own import OWN
 from hearthflow.errors import SettingError
-from hearthflow.live.mqtt.topics import OWN
 
 _LONGEST_NAME = 150
 _RESERVED = ("results", "status", "pause")

@@ -7,6 +7,7 @@ import zlib
 from functools import partial
 from pathlib import Path
 
+from hearthflow.decoders.own import OWN
 from hearthflow.errors import SettingError
 from hearthflow.live.mqtt.broker import Broker
 from hearthflow.live.mqtt.client import Message
@@ -14,7 +15,7 @@ from hearthflow.live.mqtt.connection import MOST_AT_ONCE, Connection, Terms
 from hearthflow.live.mqtt.decoding import Decoding
 from hearthflow.live.mqtt.mapping import read_mapping
 from hearthflow.live.mqtt.reconnecting import Dialler
-from hearthflow.live.mqtt.topics import OWN, pattern_of
+from hearthflow.live.mqtt.topics import pattern_of
 from hearthflow.live.ports import Inlet, Position
 
 _QUIET_SECONDS = 0.1  # MQTT does not mark the end of what a broker has kept, so a pause must.

@@ -24,12 +24,8 @@ class Dialler:
         self, broker: Broker, terms: Terms, stopping: threading.Event, down: Callable[[str], None], has_worked: bool
     ) -> None:
         self._broker, self._terms, self._stopping, self._down = broker, terms, stopping, down
-        self._version, self._pause, self._told, self._has_worked = (
-            MQTTProtocolVersion.MQTTv5,
-            _FIRST_PAUSE,
-            "",
-            has_worked,
-        )
+        self._version, self._has_worked = MQTTProtocolVersion.MQTTv5, has_worked
+        self._pause, self._told = _FIRST_PAUSE, ""
 
     def stay_connected(self, serve: Callable[[Connection], None]) -> None:
         """`serve` each connection until `stopping`."""

@@ -2,9 +2,9 @@
 
 import re
 
+from hearthflow.decoders.own import OWN
 from hearthflow.errors import SettingError
 
-OWN = "hearthflow"
 # Our topics; our entities, as statestream sends them back; and our discovery configs.
 _OWN_TOPIC = re.compile(
     rf"{OWN}/.*|.*/(binary_sensor|sensor|switch|event)/({OWN}_[^/]*/[^/]*|{OWN}(_\w+)?/[^/]*/config)", re.DOTALL
