@@ -238,7 +238,7 @@ def test_a_flood_in_one_home_waits_and_holds_up_no_other(broker, tmp_path, monke
         (["a,homes/+"], {}, "is no topic prefix"),
         (["a,$share/all/homes"], {}, "is the broker's"),
         (["a,homes/a", "b,"], {}, "gives 'b' no topic prefix"),
-        (["a"], {"state": "s3://bucket/state"}, "Live state needs a folder"),
+        (["a"], {"state": "s3://bucket/state"}, "needs the path of a folder"),
         (["a"], {"broker": "mqtt://127.0.0.1/homes/#"}, "with no topic"),
         (["a"], {"workers": 0}, "workers"),
     ],

@@ -261,7 +261,7 @@ def test_a_pause_switch_that_was_set_through_another_broker_is_unknown(mosquitto
     [
         ("mqtt://127.0.0.1/My home", {}, "small letters and digits"),
         ("mqtt://127.0.0.1", {"prefix": "ha/#"}, "no discovery prefix"),
-        ("mqtt://127.0.0.1", {"every": timedelta(seconds=-1)}, "negative"),
+        ("mqtt://127.0.0.1", {"every": timedelta(seconds=-1)}, "every cannot be"),
     ],
 )
 def test_a_wrong_setting_is_named(address, settings, cause):
