@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from hearthflow.arrays import Array
+from hearthflow.compiled import kernel
 from hearthflow.evaluation.days import Days, Figures
 from hearthflow.evaluation.metrics import (
     CHANCE_BINS,
@@ -35,13 +36,9 @@ class ChancesByDay:
         self._bands = np.zeros((len(days), len(_INNER_EDGES) + 1, 3))  # Cases, and their sums of chances and labels.
 
     def add(self, cases: Cases) -> None:
-        day, label = self._days.of(cases.time), cases.label.astype(np.intp)
-        chance, band = cases.chance.clip(0, 1).astype(float), _INNER_EDGES.searchsorted(cases.chance, "right")
-        _add(self._ranked, (day, self._rank_of_bin[chance_bins(cases.chance)], label), 1.0)
-        _add(self._flagged, (day, label), cases.chance >= self._threshold)
-        _add(self._squared_error, (day,), (chance - label) ** 2)
-        for column, values in enumerate((np.ones(len(day)), chance, label)):
-            _add(self._bands, (day, band, column), values)
+        day, rank = self._days.of(cases.time), self._rank_of_bin.take(chance_bins(cases.chance))
+        sums = self._ranked, self._flagged, self._squared_error, self._bands
+        _add(day, rank, cases.chance.astype(float), cases.label.astype(np.intp), cases.chance >= self._threshold, sums)
 
     def cases(self) -> Array:
         return self._days.total(self._bands[:, :, 0].sum(axis=1))
@@ -86,6 +83,16 @@ def _ranks(positives: Array) -> Array:
     return lowest.searchsorted(np.arange(CHANCE_BINS), "right")
 
 
-def _add(sums: Array, places: tuple[Array | int, ...], values: Array | float) -> None:
-    # `add.at` is fast only with one index and one type.
-    np.add.at(sums.reshape(-1), np.ravel_multi_index(places, sums.shape), np.asarray(values, float))
+@kernel
+def _add(days: Array, ranks: Array, chances: Array, labels: Array, flags: Array, sums: tuple[Array, ...]) -> None:
+    ranked, flagged, squared_error, bands = sums
+    for row in range(len(days)):
+        day, label, chance, band = days[row], labels[row], min(max(chances[row], 0.0), 1.0), 0
+        for edge in _INNER_EDGES:
+            band += chance >= edge
+        ranked[day, ranks[row], label] += 1
+        flagged[day, label] += flags[row]
+        squared_error[day] += (chance - label) ** 2
+        bands[day, band, 0] += 1
+        bands[day, band, 1] += chance
+        bands[day, band, 2] += label

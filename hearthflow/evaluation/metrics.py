@@ -56,9 +56,8 @@ def defined(figure: ArrayLike) -> float | None:
 
 def average_precisions(counts: Array) -> Array:
     """AP from `counts[..., bin, label]`, or NaN if no label is positive."""
-    positives = counts[..., ::-1, 1]
-    precision = positives.cumsum(-1) / np.maximum((counts[..., ::-1, 0] + positives).cumsum(-1), 1)
-    return ratio((precision * positives).sum(-1), positives.sum(-1))
+    each = np.ascontiguousarray(counts, float).reshape(-1, *counts.shape[-2:])
+    return _average_precisions(each).reshape(counts.shape[:-2])
 
 
 def average_precision(counts: Array) -> float | None:
@@ -136,6 +135,19 @@ class Errors:
     def figures(self) -> dict[str, float | None]:
         figures = error_figures(self._sums)
         return {"cases": int(self._sums[0]), "mae": defined(figures["mae"]), "r2": defined(figures["r2"])}
+
+
+@kernel
+def _average_precisions(counts: Array) -> Array:
+    each = np.empty(len(counts))
+    for number in range(len(counts)):
+        hits = flagged = total = 0.0
+        for rank in range(counts.shape[1] - 1, -1, -1):
+            negatives, positives = counts[number, rank, 0], counts[number, rank, 1]
+            hits, flagged = hits + positives, flagged + negatives + positives
+            total += hits / max(flagged, 1) * positives
+        each[number] = total / hits
+    return each
 
 
 @kernel
