@@ -164,8 +164,7 @@ class Replay:
         The output goes to the file `out` or, without one, is kept in the result; `keep` overrides that.
         `model` replaces the default predictor. Each of the `onlookers` sees every step.
         """
-        began, home = time.perf_counter(), Home(self._tz)
-        described = apply_home_file(self.home_file, home) if self.home_file else []
+        began, (home, described) = time.perf_counter(), self._new_home()
         part, files = pipeline if isinstance(pipeline, Chosen) else chosen_pipeline(pipeline, model)
         kept: list[Batch] | None = [] if keep or (keep is None and out is None) else None
         with ExitStack() as stack:
@@ -217,10 +216,8 @@ class Replay:
     @contextmanager
     def parsed(self, progress: Progress) -> Iterator[Log]:
         """The log, read once. `steps` runs it through any number of engines, each on its own copy of `log.home`."""
-        home = Home(self._tz)
-        described = apply_home_file(self.home_file, home) if self.home_file else []
         with Spool() as spool:
-            yield self._read(home, described, spool, progress)
+            yield self._read(*self._new_home(), spool, progress)
 
     def steps(self, log: Log, engine: Engine, shown: Callable[[Batch], Batch] = lambda batch: batch) -> Iterator[Step]:
         """`shown` gives the events of a batch that are to reach the engine."""
@@ -252,6 +249,11 @@ class Replay:
         if start >= until:
             raise SettingError(f"The span is empty: its start, {self._start}, is not before its end, {self._until}.")
         return within(pieces, start, until)
+
+    def _new_home(self) -> tuple[Home, list[str]]:
+        """With the names of the sensors that the home file describes."""
+        home = Home(self._tz)
+        return home, apply_home_file(self.home_file, home) if self.home_file else []
 
     def _read(self, home: Home, described: list[str], spool: Spool, progress: Progress) -> Log:
         total = sum(file.size for file in self._files)

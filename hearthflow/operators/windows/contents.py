@@ -88,8 +88,8 @@ def _vectors(firsts: Array, sizes: Array, widths: Array, cells: Array) -> tuple[
     """Those of the first windows, until a piece is full. A window's readings are padded to its widest."""
     strides, count, widest = np.ones(min(len(sizes), PIECE_CELLS), np.int64), 0, 0
     while count < len(strides):
-        if cells.shape[1] > 1 and sizes[count]:
-            strides[count] = widths[firsts[count] : firsts[count] + sizes[count]].max()
+        if cells.shape[1] > 1 and sizes[count]:  # An array's own `max` would make numba import SciPy.
+            strides[count] = max(widths[firsts[count] : firsts[count] + sizes[count]])
         if count and (count + 1) * max(widest, sizes[count] * strides[count]) > PIECE_CELLS:
             break
         count, widest = count + 1, max(widest, sizes[count] * strides[count])

@@ -8,13 +8,12 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import IO, Protocol
 
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.home import Home
 from hearthflow.errors import OutputError, SettingError, suggest
-from hearthflow.replay.sinks.parquet import ParquetWriter
-from hearthflow.replay.sinks.text import CsvWriter, JsonLinesWriter
 
 _ROWS_PER_WRITE = 1 << 17
 
@@ -24,11 +23,8 @@ class Writer(Protocol):
     def close(self) -> None: ...
 
 
-WRITERS: dict[str, Callable[[IO[bytes], Home], Writer]] = {
-    ".csv": CsvWriter,
-    ".jsonl": JsonLinesWriter,
-    ".parquet": ParquetWriter,
-}
+# By name, so that a command which writes no events does not wait for pyarrow.
+WRITERS = {".csv": "text:CsvWriter", ".jsonl": "text:JsonLinesWriter", ".parquet": "parquet:ParquetWriter"}
 
 
 class Sink:
@@ -64,19 +60,24 @@ def open_sink(out: str | os.PathLike[str], home: Home, inputs: Sequence[Path]) -
     """A sink for a file, or for `-`, which is CSV on standard output. The file appears only on success."""
     name, ending = str(out), ".csv" if out == "-" else ending_of(out, WRITERS)
     with _standard_output() if out == "-" else whole_or_not_at_all(output_path(out), inputs) as file:
-        writer = WRITERS[ending](file, home)
-        try:
-            with ThreadPoolExecutor(1) as pool:
-                sink = Sink(writer, name, pool)
-                yield sink
-                sink.flush()
-                sink.wait()
-        except BaseException:
-            with suppress(OSError):  # The first error is the cause.
-                writer.close()
-            raise
-        with writing_to(name):
-            writer.close()
+        writer: Writer = resolve_name(f"{__name__}.{WRITERS[ending]}")(file, home)
+        with then_closed(writer.close, name), ThreadPoolExecutor(1) as pool:
+            sink = Sink(writer, name, pool)
+            yield sink
+            sink.flush()
+            sink.wait()
+
+
+@contextmanager
+def then_closed(close: Callable[[], None], name: str) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        with suppress(OSError):  # The first error is the cause.
+            close()
+        raise
+    with writing_to(name):
+        close()
 
 
 def output_path(out: str | os.PathLike[str]) -> Path:

@@ -2,6 +2,8 @@
 
 from typing import IO, Any
 
+import pyarrow.parquet as pq
+
 from hearthflow.engine.batch import EMPTY, Batch
 from hearthflow.engine.home import Home
 from hearthflow.replay.sinks.columns import table
@@ -13,8 +15,6 @@ class ParquetWriter:
         self._writer: Any = None  # Made at the first write: the schema's zone is known once the log is read.
 
     def write(self, batch: Batch) -> None:
-        import pyarrow.parquet as pq
-
         rows = table(batch, self._home)
         self._writer = self._writer or pq.ParquetWriter(
             self._file,

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -12,7 +12,7 @@ import pyarrow as pa
 from hearthflow.arrays import Array
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.zone import Zone
-from hearthflow.replay.sinks import ending_of, output_path, whole_or_not_at_all, writing_to
+from hearthflow.replay.sinks import ending_of, output_path, then_closed, whole_or_not_at_all, writing_to
 from hearthflow.replay.sinks.columns import texts, timestamps
 from hearthflow.replay.sinks.printing import print_lines
 from hearthflow.replay.sinks.text import defused
@@ -61,11 +61,5 @@ def open_table(out: str | os.PathLike[str], inputs: Sequence[Path]) -> Iterator[
     is_csv = ending_of(out, TABLE_ENDINGS) == ".csv"
     with whole_or_not_at_all(output_path(out), inputs) as file:
         table = TableFile(file, str(out), is_csv)
-        try:
+        with then_closed(table.close, str(out)):
             yield table
-        except BaseException:
-            with suppress(OSError):  # The first error is the cause.
-                table.close()
-            raise
-        with writing_to(str(out)):
-            table.close()
