@@ -1,4 +1,5 @@
 import gc
+import os
 
 import pytest
 from hypothesis import settings
@@ -13,8 +14,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_configure():
+    # The workers fill the cores, so a thread that spins while it waits takes its time from another test.
+    os.environ |= {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
+
+
 def pytest_collection_finish():
-    gc.freeze()  # Or each full collection searches torch, numba and pandas for garbage.
+    # Searching the lasting objects of torch, numba and pandas for garbage takes a tenth of the time.
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, time, timedelta
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hearthflow as hf
@@ -101,6 +101,7 @@ PARTS = st.recursive(
 )
 
 
+@settings(max_examples=30)
 @given(PARTS, st.integers(0, 1000))
 def test_any_arrangement_of_branches_and_timers_hides_its_batches(part, seed):
     check_operator(hf.Branch(part, hf.Pipeline()), sample_events(12, seed), seed=seed)

@@ -172,5 +172,5 @@ def test_the_lamps_own_light_is_not_what_preceded_it(write):
         lines = [f"2024-01-{date:02} {line}\n" for date in range(1, 9) for line in day]
         return rows(hf.Replay(write("time,sensor,state\n" + "".join(lines))).run("lights"))
 
-    assert len(chances(140)) >= 8
-    assert chances(140) == chances(8)
+    assert len(bright := chances(140)) >= 8
+    assert bright == chances(8)

@@ -14,7 +14,7 @@ import hearthflow as hf
 from hearthflow.errors import OperatorError
 from hearthflow.evaluation.metrics import CHANCE_BINS, Cases, average_precision, best_threshold, chance_bins, counted
 from hearthflow.evaluation.segments import Segments, segment_table
-from support import run
+from support import invoke
 
 
 @given(st.lists(st.tuples(st.integers(0, 200), st.booleans()), min_size=1).filter(lambda rows: any(r[1] for r in rows)))
@@ -105,11 +105,11 @@ def test_the_summary_counts_suggestions_where_there_are_any_and_has_the_findings
         "--pipeline",
         f"{write(SUGGESTING, 'm.py')}:Model",
     )
-    summary = json.loads(run(*arguments, "--json").stdout)
+    summary = json.loads(invoke(*arguments, "--json").stdout)
     score = summary["lights"]["light.a"]
     assert (summary["alarms_from"], score["caught"], score["false_alarms_a_day"]) == ("suggestions", 0.5, 1)
     assert summary["findings"] == {"rules": [{"rule": "the door", "support": 2, "lift": None}]}
-    assert "An alarm is a suggestion" in run(*arguments).stdout
+    assert "An alarm is a suggestion" in invoke(*arguments).stdout
 
 
 def test_findings_that_fail_name_their_operator(write):

@@ -119,6 +119,8 @@ class _Trial:
 
 
 def _same(one: Event, other: Event, tolerance: float) -> bool:
+    if one.vector is other.vector is None and one == other:  # Nearly always, and much quicker than the rest.
+        return True
     if one._replace(value=0, vector=None) != other._replace(value=0, vector=None):
         return False
     if one.has_value != other.has_value or abs(one.value - other.value) > tolerance:
