@@ -186,7 +186,7 @@ def test_a_model_cannot_change_the_instants_and_silence_is_chance_zero():
     result = hf.evaluate(log, models={"mute": op.Binarise(sensors="lux", above=50, suffix="")}, split=at(10))
     own = result.models["mute"]["lights"]["light.a"]
     assert (own["instants"], own["ap"], own["brier"], own["alarms"]) == (7, pytest.approx(3 / 7), 3 / 7, 0)
-    assert any(note.startswith("mute: it emitted no LIGHT/turn_on") for note in result.summary.notes)
+    assert "\nmute: it emitted no LIGHT/turn_on" in repr(result)
 
 
 def test_the_minute_tasks_agree_with_scikit_learn(monkeypatch):

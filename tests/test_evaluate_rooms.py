@@ -252,6 +252,12 @@ def test_an_operator_is_tested_with_the_model_that_it_made_in_setup(room, tmp_pa
     assert 0.8 < found == pytest.approx(metrics.f1_score(table.occupied, fitted.predict(table[["co2"]] / 100)))
 
 
+def test_a_river_model_is_tested_as_it_was_trained(room):
+    model = op.River(model="naive_bayes.GaussianNB", kinds="co2", target="occupied", chance_of=1, name="lab/chance")
+    result = hf.evaluate(room[0], models=model, test=office(2, "2023-05-01", seed=1), room="lab")
+    assert (result.models["River"]["mean"]["auroc"] > 0.9, result.summary.notes) == (True, [])
+
+
 def test_what_is_forgotten_is_neither_learned_nor_scored(room):
     result = hf.evaluate(room[1], models=Cheat(), forget=["2024-02-26..2024-02-27", "2024-03-04..2024-03-05"])
     assert not [time for _, time in Cheat.SEEN if datetime(2024, 2, 26) < time < datetime(2024, 2, 27)]

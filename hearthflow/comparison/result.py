@@ -94,7 +94,7 @@ class Comparison:
     def __repr__(self) -> str:
         means = {name: model["mean"][self.ranked_by] for name, model in self.models.items()}
         rounded = {name: mean and round(mean, 3) for name, mean in means.items()}
-        return f"Comparison(mean {self.ranked_by.upper()} {rounded})"
+        return "\n".join([f"Comparison(mean {self.ranked_by.upper()} {rounded})", *self.summary.notes])
 
     def _reports(self, model: Row) -> Iterator[tuple[str, Row]]:
         """On each light or room."""
