@@ -57,6 +57,7 @@ class Log:
         self.merger = Merger(spool, self._senders.as_sensors)
         self._times: list[tuple[str, LocalTimes]] = []
         self._bytes_done = 0
+        _have_malloc_reuse_memory()
         for number, log in enumerate(logs, 1):
             try:
                 self._read_file(log) if isinstance(log, LogFile) else self._read_frame(log, number)
@@ -148,6 +149,14 @@ class Log:
         self._options.refuse_unmatched_labels(sorted(self.sensors))
         self.notes += dict.fromkeys(self._senders.notes)
         _set_local_clock(self.home, self._times)
+
+
+def _have_malloc_reuse_memory() -> None:
+    """glibc keeps free memory up to twice the largest block that it has freed, as mallopt(3) tells.
+
+    Without this, the arrays of most blocks would be handed back to the system, and then faulted in again.
+    """
+    np.empty(16 << 20, np.uint8)
 
 
 def _set_local_clock(home: Home, times: list[tuple[str, LocalTimes]]) -> None:
