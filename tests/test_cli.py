@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from commands import invoke
 from support import COMMAND, run
 
 LOG = "2024-01-01 10:00 L001 OFF\n2024-01-01 10:01 M001 ONc\n2024-01-01 10:02 L001 ON\n2024-01-01 10:03 L001 ON\n"
@@ -32,7 +33,7 @@ def test_it_works_in_a_pipe():
 
 
 def test_a_reader_that_stops_early_causes_no_traceback(simulated):
-    command = [*COMMAND, "replay", simulated[1], "--out", "-"]
+    command = [*COMMAND, "replay", simulated[1], "--pipeline", "clean", "--out", "-"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout.readline().startswith(b"time,")
         process.stdout.close()
@@ -47,7 +48,7 @@ def test_redirected_input_is_not_overwritten(write):
 
 
 def test_names_reach_the_terminal_as_text(write):
-    done = run("replay", write("time,sensor,state\n2024-01-01 10:00,light.[red]\x1b[2J,on\n"))
+    done = invoke("replay", write("time,sensor,state\n2024-01-01 10:00,light.[red]\x1b[2J,on\n"))
     assert r"light.[red]\x1b[2J" in done.stdout
 
 
@@ -83,7 +84,7 @@ def test_a_terminal_shows_progress(write):
 
 
 def test_the_demo_says_that_it_is_simulated(tmp_path):
-    printed = run("demo", "--days", 10, cwd=tmp_path).stdout
+    printed = invoke("demo", "--days", 2, "--report", tmp_path / "demo.html").stdout
     assert "simulated" in printed
     assert "False alarms a day" in printed
 
@@ -95,7 +96,23 @@ def test_help_loads_no_heavy_library():
     assert not any(name in imported for name in ("numpy", "pydantic", "rich"))
 
 
-def test_only_a_first_run_compiles_and_it_says_so(write, tmp_path):
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    first, second = (run("replay", write(LOG), "--pipeline", "clean", env=environment) for _ in range(2))
+NEW_KERNEL = """
+import hearthflow as hf
+from hearthflow.compiled import kernel
+
+@kernel
+def same(value):
+    return value
+
+class Same(hf.Operator):
+    def on_event(self, event, ctx):
+        ctx.emit("same", same(1.0))
+
+pipeline = hf.Pipeline(hf.load_pipeline("clean"), Same())
+"""
+
+
+def test_only_a_first_run_compiles_and_it_says_so(write):
+    pipeline = f"{write(NEW_KERNEL, 'new.py')}:pipeline"
+    first, second = (run("replay", write(LOG), "--pipeline", pipeline) for _ in range(2))
     assert (first.stderr.count("Compiling"), second.stderr.count("Compiling"), second.returncode) == (1, 0, 0)

@@ -11,6 +11,7 @@ import click
 import pytest
 from click.testing import CliRunner
 
+from commands import invoke
 from habit_logs import frame, visits
 from hearthflow.cli import main
 
@@ -49,18 +50,14 @@ OPTIONS = [(name, own) for name, command in commands() for own in command.params
 
 @pytest.fixture
 def hearthflow(tmp_path, write, monkeypatch):
-    """An exception that would end in a traceback fails the test."""
-
-    def invoke(line, *more, stdin=LOG):
+    def typed(line, *more, stdin=LOG):
         with write(stdin, "stdin").open() as file:
             monkeypatch.setattr("hearthflow.live.standard_input.sys", type("sys", (), {"stdin": file}))
-            return CliRunner().invoke(main, [*shlex.split(line), *more], catch_exceptions=False)
+            return invoke(*shlex.split(line), *more)
 
     monkeypatch.chdir(tmp_path)
     write(LOG), write(LOG, "homes/a.txt")
-    thresholds = gc.get_threshold()
-    yield invoke
-    gc.set_threshold(*thresholds)
+    return typed
 
 
 def assert_refused(hearthflow, line, *more):
@@ -112,7 +109,7 @@ def test_a_wrong_value_of_any_option_is_refused_and_leaves_nothing(hearthflow, n
         ("run - --state s3://bucket/state", 2, "path of a folder"),
         ("run - --state state --out out.parquet", 2, "cannot be appended to"),
         ("run - --state state --publish 127.0.0.1", 2, "An MQTT address is"),
-        ("run - --state state --publish mqtt://127.0.0.1 --publish-every soon", 2, "not a duration"),
+        ("run - --state state --publish mqtt://127.0.0.1:1 --publish-every soon", 2, "not a duration"),
         ("run - --state state --dry-run", 2, "needs --switch"),
         ("run homes --state state", 1, "replay --state"),
         ("fleet homes --ray local", 2, "running cluster's address"),
@@ -125,6 +122,12 @@ def test_a_wrong_value_of_any_option_is_refused_and_leaves_nothing(hearthflow, n
 def test_a_mistake_is_named(hearthflow, line, code, message):
     done = assert_refused(hearthflow, line)
     assert (done.exit_code, message in done.stderr) == (code, True), done.stderr
+
+
+def test_a_password_for_tls_goes_to_no_plain_broker_unasked(hearthflow, monkeypatch, mosquitto):
+    monkeypatch.setenv("HEARTHFLOW_MQTT_PASSWORD", "secret")
+    line = f"run {mosquitto.address.replace('mqtt', 'mqtts')} --publish {mosquitto.address} --mqtt-user me --state s"
+    assert "unencrypted" in assert_refused(hearthflow, line).stderr
 
 
 @pytest.mark.parametrize("mistake", ["--out x.html", "--report x.csv", "--pipeline ligths", "--speed 0"])
@@ -157,6 +160,14 @@ def test_a_state_folder_goes_on_with_what_it_was_last_given(hearthflow, write):
     assert emitted("run - --state ../state --pipeline normalise", 12) == ["2024-02-01T12:00:00.000000+09:00,b,1.5,"]
     assert [own.split(",")[1] for own in emitted("replay ../state --pipeline normalise", 0)] == ["b"] * 3
     assert "rebuilt" not in hearthflow("replay ../log.txt --state ../state").stderr
+
+
+def test_a_live_fleet_remembers_its_pipeline(hearthflow, write, monkeypatch, mosquitto):
+    monkeypatch.setattr("hearthflow.fleet.live.fleet.LiveFleet._oversee", lambda fleet: None)
+    write("prefix\nhomes/a", "homes.csv")
+    line = f"fleet homes.csv --live {mosquitto.address} --state state"
+    assert hearthflow(f"{line} --pipeline clean --label busy").exit_code == 0
+    assert hearthflow(line).stderr.startswith("As in the last run: --label busy --pipeline clean\n")
 
 
 def test_a_model_is_remembered_until_a_pipeline_is_given(hearthflow):

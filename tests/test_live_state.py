@@ -18,6 +18,7 @@ from hearthflow.engine.times import DAY
 from hearthflow.errors import LogError, OperatorError, SettingError, StateError
 from hearthflow.live.folder import new_claim
 from live_runs import PATIENCE, Kept, Pushed, reading, run_through, running, stamp, until
+from commands import invoke
 from support import COMMAND, ROOT, read, rows, run
 
 
@@ -288,7 +289,7 @@ def test_history_carries_over_into_a_live_run_and_is_never_learned_twice(home, t
 def test_the_command_replays_into_a_state_folder(write, tmp_path):
     log = write("2024-01-01 08:00:00 L001 OFF\n2024-01-01 08:01:00 L001 ON\n")
     command = "replay", log, "--state", tmp_path / "state", "--pipeline", "clean", "--json"
-    assert [json.loads(run(*command).stdout)["events_in"] for _ in range(2)] == [2, 0]
+    assert [json.loads(invoke(*command).stdout)["events_in"] for _ in range(2)] == [2, 0]
 
 
 def test_the_state_folder_and_the_model_file_of_the_first_release_still_open(tmp_path, caplog):

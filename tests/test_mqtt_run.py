@@ -13,6 +13,7 @@ from brokers import Mosquitto, wait_for
 from hearthflow.live.acting import Acting
 from hearthflow.live.mqtt import MqttFeed, MqttSink
 from hearthflow.operators import DropRepeats, Normalise, Switching
+from commands import invoke
 from support import COMMAND, read, run
 
 SECRET = "s3cret-word"
@@ -196,10 +197,7 @@ def test_the_command_from_login_to_entities_and_through_a_kill(tmp_path):
 def test_the_command_names_a_mistake(tmp_path, user, options, cause):
     with Mosquitto(tmp_path, login=("me", "another")) as broker:
         address, environment = broker.address.replace("//", f"//{user}"), {"HEARTHFLOW_MQTT_PASSWORD": SECRET}
-        ended = run(
-            "run", address, "--state", tmp_path / "s", "--pipeline", "clean", *options, env=os.environ | environment
-        )
-    assert ended.returncode != 0
+        ended = invoke("run", address, "--state", tmp_path / "s", "--pipeline", "clean", *options, env=environment)
+    assert (ended.exit_code, (tmp_path / "s").exists()) == (2, False)
     assert cause in ended.stderr
     assert SECRET not in ended.stderr
-    assert "Traceback" not in ended.stderr

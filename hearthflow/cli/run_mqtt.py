@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hearthflow.cli.options import together
+from hearthflow.errors import SettingError
 
 if TYPE_CHECKING:
     from hearthflow.live.mqtt import Broker
@@ -48,6 +49,7 @@ def sinks_for(feeds: "Sequence[Feed]", settings: dict[str, Any]) -> "list[Sink]"
 
     if settings["publish"] and settings["no_publish"]:
         raise click.UsageError("Give --publish or --no-publish, not both.")
+    _keep_the_password_encrypted([*settings["feeds"], settings["publish"] or ""], settings)
     brokers = [feed.broker.without_path() for feed in feeds if isinstance(feed, MqttFeed)]
     if settings["publish"]:
         brokers = [_broker(settings["publish"], settings)]
@@ -55,6 +57,15 @@ def sinks_for(feeds: "Sequence[Feed]", settings: dict[str, Any]) -> "list[Sink]"
         return []
     every = settings["publish_every"] + "s" * settings["publish_every"].isdigit()
     return [MqttSink(brokers[0], every=every, prefix=settings["discovery_prefix"])]
+
+
+def _keep_the_password_encrypted(addresses: list[str], settings: dict[str, Any]) -> None:
+    """One login serves all brokers of a command. An address that names its user has asked for it."""
+    plain = [_broker(own, settings) for own in addresses if own.lower().startswith("mqtt://") and "@" not in own]
+    if plain and plain[0].password and any(own.lower().startswith("mqtts://") for own in addresses):
+        raise SettingError(
+            f"The password for mqtts:// would go to {plain[0]} unencrypted. If that is meant, write mqtt://USER@HOST."
+        )
 
 
 def _broker(address: str, settings: dict[str, Any]) -> "Broker":
