@@ -16,7 +16,7 @@ from processes import timed
 HERE = Path(__file__).parent
 PEERS = HERE.parents[1] / "shared/peers"
 CACHE = HERE / ".cache/inputs"
-BUSY_EVENTS = 100_000
+BUSY_EVENTS, BUSY_DAYS = 50_000, 5
 
 
 def log(name: str) -> Path:
@@ -52,7 +52,7 @@ def _compressed(path: Path) -> None:
 
 
 def _busy(sensors: int, lights: int, path: Path) -> None:
-    """Twenty days of random events. A room has twenty sensors, of which half are for motion and the rest gauges."""
+    """Random events. A room has twenty sensors, of which half are for motion and the rest gauges."""
     import numpy as np
     import pandas as pd
 
@@ -63,7 +63,7 @@ def _busy(sensors: int, lights: int, path: Path) -> None:
     turn = pd.Series(code).groupby(code).cumcount() % 2
     is_gauge = (code < sensors) & (code % 2 == 1)
     columns = {
-        "time": np.datetime64("2024-01-01", "ms") + np.sort(chance.integers(20 * 86_400_000, size=BUSY_EVENTS)),
+        "time": np.datetime64("2024-01-01", "ms") + np.sort(chance.integers(BUSY_DAYS * 86_400_000, size=BUSY_EVENTS)),
         "sensor": np.array(names)[code],
         "room": [f"room {own}" for own in code // 4 % rooms],
         "value": np.where(

@@ -100,7 +100,7 @@ TABLES = {
     year: ["inspect", "clean", "lights-online", "lights", "occupancy", "run", "fleet", "datasets"],
     long: ["inspect", "clean", "csv", "jsonl", "parquet", "lights-online"],
     forms: ["inspect", "clean", "lights-online"],
-    breadth: ["inspect", "csv", "lights-online", "lights", "occupancy", "run", "report"],
+    breadth: ["inspect", "csv", "lights-online", "lights", "occupancy", "run", "online-report"],
 }
 
 

@@ -44,6 +44,9 @@ JOBS = {
     "evaluate": Job("evaluate LOG", "hf.evaluate(LOG)"),
     "train": Job("train LOG --out model", "hf.train(LOG, out='model')"),
     "report": Job("report LOG", "hf.Report('report.html').replay(LOG, keep=False)"),
+    "online-report": Job(
+        "report LOG --pipeline lights-online", "hf.Report('report.html').replay(LOG, 'lights-online', keep=False)"
+    ),
     "fleet": Job(
         "fleet HOMES --pipeline lights-online --out results", "hf.Fleet(HOMES).run('lights-online', 'results')", 2
     ),
