@@ -11,7 +11,7 @@ demo: .venv/has-product
 	$(BIN)/hearthflow demo
 
 test: .venv/has-dev
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

@@ -14,6 +14,18 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+# A worker takes the next file when it is free. The first files each compile other kernels, so that with a cold cache
+# two workers seldom compile the same ones. The long files follow, and leave the short ones to even out the end.
+COMPILING = "lights numeric_agreement occupancy windows numeric_operators cleaning"
+LONG = """light_models cli fleet fleet_live fleet_ray real_home_assistant check_operator report_browser fleet_s3 docs
+    report fleet_live_ray live_state minute_models mqtt_run model_files real_homes live_page_browser inspect"""
+
+
+def pytest_collection_modifyitems(items):
+    places = {f"test_{name}": place for place, name in enumerate([*COMPILING.split(), *LONG.split()])}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
+
+
 def pytest_configure():
     # The workers fill the cores, so a thread that spins while it waits takes its time from another test.
     os.environ |= {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}

@@ -2,44 +2,22 @@
 
 import os
 import shutil
-import socket
 import subprocess
-import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from brokers import Mosquitto
 from support import read
 
-BROKER = shutil.which("mosquitto", path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
-pytestmark = pytest.mark.skipif(not (BROKER and shutil.which("mosquitto_sub")), reason="mosquitto is not installed")
+pytestmark = pytest.mark.skipif(not shutil.which("mosquitto_sub"), reason="mosquitto is not installed")
 
 
 @pytest.fixture(scope="module")
-def address():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = ["-h", "127.0.0.1", "-p", str(free.getsockname()[1])]
-    # With no configuration file, it listens on loopback only.
-    with subprocess.Popen([BROKER, *address[2:]], stderr=subprocess.DEVNULL) as broker:
-        try:
-            publish = [
-                "mosquitto_pub",
-                *address,
-                "-q",
-                "1",
-                "-r",
-                "-t",
-                "zigbee2mqtt/Front door",
-                "-m",
-                '{"contact": false}',
-            ]
-            for _ in range(100):
-                if subprocess.run(publish, check=False, capture_output=True).returncode == 0:
-                    break
-                time.sleep(0.1)
-            yield address
-        finally:
-            broker.terminate()
+def address(tmp_path_factory):
+    with Mosquitto(tmp_path_factory.mktemp("mosquitto")) as broker:
+        broker.publish("zigbee2mqtt/Front door", '{"contact": false}', retain=True)
+        yield ["-h", "127.0.0.1", "-p", str(broker.port)]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """What all commands have in common, and what they remember. They run in this process."""
 
-import gc
 import json
 import os
 import shlex
@@ -9,7 +8,6 @@ from pathlib import Path
 
 import click
 import pytest
-from click.testing import CliRunner
 
 from commands import invoke
 from habit_logs import frame, visits

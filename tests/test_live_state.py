@@ -13,12 +13,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import hearthflow as hf
+from commands import invoke
 from hearthflow.datasets import simulate
 from hearthflow.engine.times import DAY
 from hearthflow.errors import LogError, OperatorError, SettingError, StateError
 from hearthflow.live.folder import new_claim
 from live_runs import PATIENCE, Kept, Pushed, reading, run_through, running, stamp, until
-from commands import invoke
 from support import COMMAND, ROOT, read, rows, run
 
 

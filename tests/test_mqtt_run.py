@@ -10,11 +10,11 @@ import pytest
 
 import hearthflow as hf
 from brokers import Mosquitto, wait_for
+from commands import invoke
 from hearthflow.live.acting import Acting
 from hearthflow.live.mqtt import MqttFeed, MqttSink
 from hearthflow.operators import DropRepeats, Normalise, Switching
-from commands import invoke
-from support import COMMAND, read, run
+from support import COMMAND, read
 
 SECRET = "s3cret-word"
 
