@@ -12,6 +12,7 @@ import pytest
 import hearthflow as hf
 from brokers import wait_for
 from browsers import Visit, chromium, needs_chromium
+from commands import invoke
 from fleets import Homes, figures, is_running, summaries_in
 from habit_logs import frame, visits
 from hearthflow.errors import OperatorError, OutputError, SettingError
@@ -309,8 +310,8 @@ def test_workers_have_one_thread_and_what_they_print_spoils_no_json(homes):
 def test_models_are_compared_in_each_home(homes):
     homes.keep("a", "long")
     options = "--evaluate", "--model", "lights-online", "--model", "apriori", "--horizon", "1m", "--workers", 1
-    command = run("fleet", homes.folder, "--out", homes.out, *options)
-    assert command.returncode == 0, command.stderr
+    command = invoke("fleet", homes.folder, "--out", homes.out, *options)
+    assert command.exit_code == 0, command.stderr
     out = homes.root / "alone.parquet"
     alone = hf.evaluate(homes.logs["long"], models=["lights-online", "apriori"], horizon="1m", out=out)
     assert (homes.out / "long.parquet").read_bytes() == out.read_bytes()

@@ -10,10 +10,11 @@ from pathlib import Path
 import pytest
 
 from brokers import Mosquitto
+from commands import invoke
 from live_fleets import Talk, assert_whole, manifest_of, notes_in
 from live_runs import PATIENCE, until
 from ray_clusters import RayCluster
-from support import COMMAND, run
+from support import COMMAND
 
 
 def test_a_node_that_is_killed_in_mid_run_loses_and_doubles_nothing(tmp_path):
@@ -60,6 +61,7 @@ def test_a_node_that_is_killed_in_mid_run_loses_and_doubles_nothing(tmp_path):
         ("--live mqtt://127.0.0.1 --state state --out results", "--out does not go with --live"),
     ],
 )
-def test_options_that_do_not_go_together_are_refused(options, cause, tmp_path):
-    done = run("fleet", manifest_of(tmp_path, ["a"]), *options.split(), cwd=tmp_path)
-    assert (done.returncode, cause in done.stderr) == (2, True)
+def test_options_that_do_not_go_together_are_refused(options, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    done = invoke("fleet", manifest_of(tmp_path, ["a"]), *options.split())
+    assert (done.exit_code, cause in done.stderr) == (2, True)

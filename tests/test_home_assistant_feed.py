@@ -9,13 +9,13 @@ from http import HTTPStatus
 
 import pytest
 
+from commands import invoke
 from hearthflow.errors import SettingError
 from hearthflow.live.hass import HomeAssistantFeed
 from hearthflow.live.hass.server import server_at
 from home_assistant.fake import TOKEN, FakeHomeAssistant
 from kept_inlet import following
 from live_runs import running, until
-from support import run
 
 
 @pytest.fixture(autouse=True)
@@ -251,8 +251,8 @@ def test_a_command_is_not_kept_for_later_and_a_refusal_is_reported(home, caplog)
 
 
 def test_a_bad_token_is_tried_once_and_never_shown(home, write, tmp_path):
-    done = run("run", home.address, "--ha-token-file", write("wrong-secret\n"), "--state", tmp_path / "state")
-    assert (done.returncode != 0, home.logins) == (True, 1)
+    done = invoke("run", home.address, "--ha-token-file", write("wrong-secret\n"), "--state", tmp_path / "state")
+    assert (done.exit_code != 0, home.logins) == (True, 1)
     assert "refused the token" in done.stderr
     assert not {"wrong-secret", "Traceback"} & set(done.stderr.split())
 
@@ -345,4 +345,4 @@ def test_tls_needs_a_trusted_certificate(home, tmp_path):
 
 
 def test_an_address_from_the_browser_is_explained(tmp_path):
-    assert "as ha://HOST" in run("run", "http://127.0.0.1:8123", "--state", tmp_path).stderr
+    assert "as ha://HOST" in invoke("run", "http://127.0.0.1:8123", "--state", tmp_path).stderr

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 
 import hearthflow as hf
+from commands import invoke
 from hearthflow import operators as op
 from hearthflow.engine.batch import Origin
 from hearthflow.errors import SettingError
@@ -15,7 +16,7 @@ from hearthflow.live.mqtt import MqttFeed
 from hearthflow.report.live import LivePage
 from live_pages import SuggestsAtMotion, ask, metrics, served, wait_for_status
 from live_runs import Pushed, reading, run_through, until
-from support import read, run
+from support import read
 
 TOKEN = "correct-horse-battery-staple"
 
@@ -225,8 +226,8 @@ def test_a_token_from_the_environment_reaches_no_message_page_or_state(tmp_path,
 
 def test_a_port_in_use_is_named_before_any_work(idle, write, tmp_path):
     port = urlsplit(idle.url).port
-    done = run("run", write(""), "--state", tmp_path / "state", "--ui-address", port)
-    assert (done.returncode, (tmp_path / "state").exists()) == (2, False)
+    done = invoke("run", write(""), "--state", tmp_path / "state", "--ui-address", port)
+    assert (done.exit_code, (tmp_path / "state").exists()) == (2, False)
     assert f"port {port} of 127.0.0.1: it is in use" in done.stderr
 
 
