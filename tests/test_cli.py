@@ -23,7 +23,7 @@ def test_json_is_alone_on_standard_output(write):
 
 
 def test_it_works_in_a_pipe():
-    done = run("replay", "-", "--pipeline", "clean", "--out", "-", input=LOG)
+    done = invoke("replay", "-", "--pipeline", "clean", "--out", "-", input=LOG)
     assert done.stdout.splitlines() == [
         "time,sensor,value,message",
         "2024-01-01T10:00:00.000000,L001,0,",

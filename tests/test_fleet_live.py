@@ -39,6 +39,7 @@ def running(broker, folder, names, pipeline=None, sinks=None, **settings):
         result = pool.submit(fleet.run, pipeline or Summing(notes=str(folder)), sinks=sinks)
         try:
             until(lambda: result.done() or all(own.status in ("live", "failed") for own in fleet.status().values()))
+            assert not result.done() or result.result()  # Its error, and no wait for what cannot come.
             yield fleet
         finally:
             fleet.stop()

@@ -83,7 +83,7 @@ json.dump(result.summaries, open("summaries.json", "w"))
 def test_objects_and_model_files_reach_the_workers_which_have_one_thread(cluster, homes):
     homes.keep("a")
     model = homes.root / "lights.model"
-    hf.train(homes.logs["a"], model="lights", out=model)
+    hf.train(homes.logs["a"], model="apriori", out=model)
     subprocess.run([sys.executable, "-c", SCRIPT, cluster.address], cwd=homes.root, env=cluster.environment, check=True)
     assert pd.read_parquet(homes.root / "threads/a.parquet").value.tolist() == [1]
     summaries = json.loads((homes.root / "summaries.json").read_text())

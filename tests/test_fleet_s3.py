@@ -52,7 +52,10 @@ def s3(tmp_path, monkeypatch):
     with subprocess.Popen(command, cwd=folder, env=environment, stderr=subprocess.DEVNULL) as server:
         try:
             wait_for(is_listening)
-            system = fs.S3FileSystem(endpoint_override=address, region="us-east-1", allow_bucket_creation=True)
+            # On a busy machine an upload can time out, and `copy_files` would pass over that in silence.
+            system = fs.S3FileSystem(
+                endpoint_override=address, region="us-east-1", allow_bucket_creation=True, request_timeout=120
+            )
             system.create_dir("study")
             yield system
         finally:

@@ -32,7 +32,8 @@ class Recall:
         given |= {name: _from_anywhere(given[name]) for name in _WITH_FILES if name in given}
         kept, stale = self._read(), ["model"] * ("pipeline" in given)
         if "feeds" in settings:
-            given["files"] = [_from_anywhere(feed) for feed in settings["feeds"] if "://" not in feed]
+            files = (feed for feed in settings["feeds"] if "://" not in feed)
+            given["files"] = [own if own == "-" else str(Path(own).expanduser().resolve()) for own in files]
             stale += _OF_FILES if set(given["files"]).isdisjoint(kept.get("files", ())) else ()
         kept = {name: own for name, own in kept.items() if name not in (*stale, *given)}
         self._options = kept | given
