@@ -129,6 +129,12 @@ def test_nothing_stale_is_left_where_it_would_pass_for_this_runs(homes):
     assert ["a.parquet is from an earlier run" in result.notes[0], "b.parquet" in result.notes[1]] == [True, True]
 
 
+def test_a_state_folder_among_the_homes_brings_its_home_file(tmp_path, write):
+    log, home_file = write("2024-01-01 10:00 a 1\n"), write('[sensors.a]\nkind = "light"', "home.toml")
+    hf.ContinuedReplay(log, state=tmp_path / "states/one", home=home_file).run("clean")
+    assert hf.Fleet(tmp_path / "states", workers=1).run("clean").summaries["one"]["turn_ons"] == {"a": 0}
+
+
 PACKAGE = """
 from datetime import timedelta
 from importlib.resources import files
