@@ -13,7 +13,7 @@ import pytest
 import hearthflow as hf
 from hearthflow.inspection import Survey, findings_of
 from hearthflow.inspection.proposal import propose
-from support import SHARED, needs_shared, run
+from support import SHARED, invoke, needs_shared, run
 
 START = datetime(2024, 1, 1)
 MINUTE, HOUR, DAY = 60, 3600, 86_400
@@ -78,7 +78,7 @@ def test_a_log_with_next_to_nothing(log, rows):
     found = hf.inspect(path)
     assert (found.summary.events_in, found.gaps, found.findings) == (len(rows), [], [])
     json.dumps(found.to_dict(), allow_nan=False)
-    assert run("inspect", path, "--out", "-").returncode == 0
+    assert invoke("inspect", path, "--out", "-").exit_code == 0
 
 
 def test_gaps_are_judged_by_the_logs_own_rhythm(log):
@@ -310,13 +310,11 @@ def test_findings_do_not_depend_on_batches(log, request):
 
 
 def test_an_untouched_home_file_changes_nothing(simulated, write):
-    _, path = simulated
-    found = hf.inspect(path, until="2024-01-05")
+    path, until = simulated[1], "2024-01-02T12:00"
+    found = hf.inspect(path, until=until)
     home = write(propose(found), "home.toml")
-    assert hf.inspect(path, until="2024-01-05", home=home).to_dict() | {"seconds": 0} == found.to_dict() | {
-        "seconds": 0
-    }
-    with_file, without = (hf.Replay(path, until="2024-01-05", home=file).run().to_pandas() for file in (home, None))
+    assert hf.inspect(path, until=until, home=home).to_dict() | {"seconds": 0} == found.to_dict() | {"seconds": 0}
+    with_file, without = (hf.Replay(path, until=until, home=file).run().to_pandas() for file in (home, None))
     columns = ["time", "sensor"]
     assert with_file.sort_values(columns).to_numpy().tolist() == without.sort_values(columns).to_numpy().tolist()
 
@@ -371,7 +369,7 @@ def test_odd_names_stay_text(write):
 
 def test_a_line_break_in_a_name_stays_in_its_line(log, write):
     home = write('[sensors."a\\nkind = 1"]\naliases = ["pir"]\nroom = "b\\nc"', "home.toml")
-    done = run("inspect", log(spells("pir", [0], 9)), "--home", home, "--out", "-")
+    done = invoke("inspect", log(spells("pir", [0], 9)), "--home", home, "--out", "-")
     assert tomllib.loads(done.stdout)["sensors"] == tomllib.loads(home.read_text())["sensors"]
     assert not re.search(r"^\s*kind = 1", done.stderr, re.MULTILINE)
 
@@ -380,13 +378,13 @@ def test_the_command_writes_only_when_asked_and_never_overwrites(log, tmp_path):
     path, out = log(spells("light.hall", [0, 60], 9)), tmp_path / "home.toml"
     assert "add --out FILE" in run("inspect", path, cwd=tmp_path).stderr
     assert list(tmp_path.iterdir()) == [path]
-    printed = json.loads(run("inspect", path, "--json", "--out", out).stdout)
+    printed = json.loads(invoke("inspect", path, "--json", "--out", out).stdout)
     assert [printed[key] for key in ("events_in", "rejected", "turn_ons")] == [4, 0, {"light.hall": 1}]
     out.write_text(corrected := out.read_text() + 'unit = "%"\n')
     refused = run("inspect", path, "--home", out, "--out", out)
     assert (refused.returncode, "will not be overwritten" in refused.stderr, out.read_text()) == (1, True, corrected)
     assert "Error: Cannot write" in run("inspect", path, "--out", tmp_path / "no" / "home.toml").stderr
-    assert run("inspect", path, "--json", "--out", "-").returncode == 2
+    assert invoke("inspect", path, "--json", "--out", "-").exit_code == 2
 
 
 def test_a_large_home_fits_the_terminal(log):

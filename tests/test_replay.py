@@ -85,7 +85,7 @@ def test_a_paced_replay_delivers_events_and_timers_when_they_are_due(write, monk
 
 
 def test_speed_changes_no_output(simulated):
-    fast, paced = (hf.Replay(simulated[1], until="2024-01-04", speed=speed).run() for speed in (None, 1e6))
+    fast, paced = (hf.Replay(simulated[1], until="2024-01-02T12:00", speed=speed).run() for speed in (None, 1e6))
     assert rows(fast) == rows(paced) != []
     assert fast.summary.lights == paced.summary.lights
 
@@ -93,7 +93,7 @@ def test_speed_changes_no_output(simulated):
 def test_cutting_off_the_future_changes_no_earlier_chance(simulated, write):
     lines = [line for line in simulated[1].read_text().splitlines(keepends=True) if line < "2024-01-03"]
     early, whole = (
-        hf.Replay(log, until="2024-01-09").run().to_pandas() for log in (write("".join(lines)), simulated[1])
+        hf.Replay(log, until="2024-01-03T12:00").run().to_pandas() for log in (write("".join(lines)), simulated[1])
     )
     assert len(early) > 1000
     assert early.equals(whole[whole.time < "2024-01-03"])

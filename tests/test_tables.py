@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from numpy.testing import assert_allclose
 
 import hearthflow as hf
 from hearthflow.errors import LogError, SettingError
@@ -384,9 +385,7 @@ def test_the_real_rooms_agree_with_pandas():
         frame, result = pd.read_csv(path), read(path)
         output = result.to_pandas()
         for column in frame.columns[1:]:
-            assert output.value[output.sensor == column].dropna().tolist() == pytest.approx(
-                frame[column].dropna().tolist(), rel=1e-14
-            )
+            assert_allclose(output.value[output.sensor == column].dropna(), frame[column].dropna(), rtol=1e-14)
         kinds = dict(zip(result.home.sensors.names, result.home.sensors.kinds, strict=True))
         assert {name for name, kind in kinds.items() if kind == "label"} == set(frame) & {
             "occupied",
