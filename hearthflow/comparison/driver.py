@@ -11,9 +11,10 @@ from hearthflow.comparison.choice import task_asked_for, task_of
 from hearthflow.comparison.entrants import Models, entrants
 from hearthflow.comparison.lights.comparing import compare_lights
 from hearthflow.comparison.passes import Passes
-from hearthflow.comparison.result import Comparison, open_result
+from hearthflow.comparison.result import Comparison
 from hearthflow.comparison.rooms.comparing import compare_rooms
 from hearthflow.comparison.rooms.plan import check_plan
+from hearthflow.comparison.saving import open_result
 from hearthflow.comparison.settings import Analysis, Labels, Settings, Task
 from hearthflow.comparison.witness import Witness
 from hearthflow.errors import SettingError

@@ -2,6 +2,7 @@
 
 import copy
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from datetime import datetime
 
@@ -15,6 +16,8 @@ from hearthflow.replay.replay import Progress, Replay
 from hearthflow.replay.summary import Summary, Tally
 from hearthflow.spool import Spool
 
+Shown = Callable[[Batch], Batch]  # Gives the events of a batch that a model may see.
+
 
 class Passes:
     """Each pass has a home of its own."""
@@ -22,11 +25,11 @@ class Passes:
     def __init__(self, replay: Replay, log: Log, progress: Progress) -> None:
         self.log, self.replay, self._progress = log, replay, progress
         self._home = copy.deepcopy(log.home)  # A replay that is running learns in the log's own.
-        self.expect(1)
+        self.expect(0)
 
     def expect(self, count: int) -> None:
-        """Have `progress` see the next passes as one piece of work."""
-        self._done, self._total = 0, count * self.log.merger.rows
+        """Have `progress` see the next passes as one piece of work. Any other pass is a piece of its own."""
+        self._expected, self._done, self._total = count, 0, count * self.log.merger.rows
 
     def twin(self) -> "Passes":
         """For passes in between, which `progress` does not see."""
@@ -37,11 +40,20 @@ class Passes:
     def engine(self, pipeline: Part) -> Engine:
         return Engine(pipeline, copy.deepcopy(self._home))
 
-    def steps(self, engine: Engine, shown: Callable[[Batch], Batch] = lambda batch: batch) -> Iterator[Step]:
+    def steps(self, engine: Engine, shown: Shown = lambda batch: batch) -> Iterator[Step]:
+        if not self._expected:
+            self.expect(1)
+        self._expected -= 1
         for step in self.replay.plain_steps(self.log, engine, shown):
             yield step
             self._done += len(step.inputs)
             self._progress("replaying", self._done, self._total)
+
+    def finished(self, pipeline: Part, shown: Shown = lambda batch: batch) -> Engine:
+        """After a pass whose output is not wanted."""
+        engine = self.engine(pipeline)
+        deque(self.steps(engine, shown), maxlen=0)
+        return engine
 
     def survey(self, engine: Engine, *watchers: Callable[[Step], None]) -> tuple[Summary, Calendar]:
         """A pass without any model, so that no model can alter what the others are asked."""

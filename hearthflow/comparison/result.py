@@ -1,23 +1,15 @@
-"""The result of `evaluate`, as a dict, as tables and as a file."""
+"""The result of `evaluate`, as a dict and as tables."""
 
 import copy
-import json
-from collections.abc import Callable, Container, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
-
-import pyarrow as pa
 
 from hearthflow.comparison.outcome import Outcome, best_of, differences, ends
 from hearthflow.comparison.outcome import Row as Row
 from hearthflow.comparison.settings import Settings
 from hearthflow.errors import SettingError, suggest
-from hearthflow.replay.replay import PathName
-from hearthflow.replay.sinks import ending_of, whole_or_not_at_all, writing_to
-from hearthflow.replay.sinks.tables import TABLE_ENDINGS, TableFile, open_table
 from hearthflow.replay.summary import Summary
 
 if TYPE_CHECKING:
@@ -36,7 +28,7 @@ class Comparison:
 
     task: ClassVar[str]
     ranked_by: ClassVar[str]
-    _SUBJECT: ClassVar[str]
+    subject: ClassVar[str]  # What is scored: a light or a room.
 
     summary: Summary
     settings: Settings
@@ -98,7 +90,7 @@ class Comparison:
 
     def _reports(self, model: Row) -> Iterator[tuple[str, Row]]:
         """On each light or room."""
-        yield from model[f"{self._SUBJECT}s"].items()
+        yield from model[f"{self.subject}s"].items()
 
     def _parts(self, report: Row) -> dict[str, list[Row]]:
         """The rows that one of the `_reports` adds to each further table."""
@@ -106,40 +98,18 @@ class Comparison:
         return {"months": months, "reliability": report["reliability"]}
 
     def _tables(self) -> dict[str, list[Row]]:
-        subjects = f"{self._SUBJECT}s"
+        subjects = f"{self.subject}s"
         tables = {"models": [], subjects: [], "differences": [*self.facts["differences"]]}
         for name, model in self.models.items():
             about = {key: model[key] for key in ("alarms_from", "seconds") if key in model}
             tables["models"].append({"model": name} | _flat(model["mean"]) | about)
             for subject, report in self._reports(model):
-                place, parts = {"model": name, self._SUBJECT: subject}, self._parts(report)
+                place, parts = {"model": name, self.subject: subject}, self._parts(report)
                 if report is not model["mean"]:
                     tables[subjects].append(place | _flat(report, without=parts))
                 for table, rows in parts.items():
                     tables.setdefault(table, []).extend(place | row for row in rows)
         return tables
-
-
-@contextmanager
-def open_result(out: PathName, inputs: Sequence[Path]) -> Iterator[Callable[[Comparison], None]]:
-    """A function that saves a result: all of it as JSON, or by light or room. The file appears only on success."""
-    if ending_of(out, (".json", *TABLE_ENDINGS)) != ".json":
-        with open_table(out, inputs) as table:
-            yield lambda result: _write_rows(table, result.rows(f"{result._SUBJECT}s"))
-        return
-    with whole_or_not_at_all(Path(out).expanduser(), inputs) as file:
-
-        def save(result: Comparison) -> None:
-            with writing_to(str(out)):
-                file.write(json.dumps(result.to_dict()).encode() + b"\n")
-
-        yield save
-
-
-def _write_rows(table: TableFile, rows: list[Row]) -> None:
-    columns = {name: [row[name] for row in rows] for name in rows[0]}
-    is_text = {name: all(isinstance(cell, str) for cell in cells) for name, cells in columns.items()}
-    table.write(list(columns), [(table.texts if is_text[name] else pa.array)(own) for name, own in columns.items()])
 
 
 def _flat(report: Row, without: Container[str] = ()) -> Row:

@@ -1,6 +1,5 @@
 """Writes the features at each light's instants, with their labels."""
 
-from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
@@ -37,10 +36,9 @@ def export_examples(file: TableFile, plan: LightPlan) -> None:
 
 
 def _column_names(passes: Passes, source: op.LightExamples) -> list[str]:
-    engine = passes.engine(source)
-    deque(passes.steps(engine), maxlen=0)
-    assert isinstance(engine.operators[0], op.LightExamples)
-    return engine.operators[0].column_names()
+    (ran,) = passes.finished(source).operators
+    assert isinstance(ran, op.LightExamples)
+    return ran.column_names()
 
 
 def _feature_rows(passes: Passes, source: op.LightExamples, width: int) -> Iterator[tuple[Array, Array, int]]:

@@ -7,7 +7,7 @@ from hearthflow.comparison.result import MEAN, Comparison
 
 
 class LightComparison(Comparison):
-    task, ranked_by, _SUBJECT = "lights", "ap", "light"
+    task, ranked_by, subject = "lights", "ap", "light"
 
     def _reports(self, model: Row) -> Iterator[tuple[str, Row]]:
         yield MEAN, model["mean"]

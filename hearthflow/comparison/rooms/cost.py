@@ -38,7 +38,6 @@ def cost_of(trained: Trained, scene: Scene) -> Row:
 
 
 def _batched(trained: Trained, scene: Scene) -> float:
-    scene.passes.expect(1)
     began, samples, last = time.perf_counter(), 0, None
     for inputs, _, _ in scene.passes.steps(trained.engine(scene.passes), scene.shown({})):
         if len(inputs):

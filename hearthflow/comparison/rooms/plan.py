@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from hearthflow.comparison.entrants import Entrant
-from hearthflow.comparison.passes import split_time
-from hearthflow.comparison.rooms.scene import Scene, Shown
+from hearthflow.comparison.passes import Shown, split_time
+from hearthflow.comparison.rooms.scene import Scene
 from hearthflow.comparison.settings import Settings
 from hearthflow.engine.times import BEFORE_ALL, NEVER
 from hearthflow.errors import LogError, SettingError

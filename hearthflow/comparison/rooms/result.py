@@ -8,7 +8,7 @@ _RATE_FIGURES = "r2", "rmse", "mae", "rpd"
 
 
 class RoomComparison(Comparison):
-    task, ranked_by, _SUBJECT = "occupancy", "f1", "room"
+    task, ranked_by, subject = "occupancy", "f1", "room"
 
     def _parts(self, report: Row) -> dict[str, list[Row]]:
         rate = {"split": self.facts["plan"], "hours": report["hours"]}

@@ -1,16 +1,15 @@
 """Takes one model through a plan."""
 
 import time
-from collections import deque
 
 from hearthflow.comparison.outcome import Outcome, Row
+from hearthflow.comparison.passes import Shown
 from hearthflow.comparison.recording import Recording
 from hearthflow.comparison.rooms.carrying import Trained
 from hearthflow.comparison.rooms.cost import cost_of
 from hearthflow.comparison.rooms.plan import FORWARD, RoomPlan, Round, Trial
-from hearthflow.comparison.rooms.scene import Shown
 from hearthflow.comparison.rooms.shuffled import shuffled_split
-from hearthflow.comparison.rooms.variants import awaits_a_fit, fitted_once
+from hearthflow.comparison.rooms.single_fit import awaits_a_fit, fitted_once
 from hearthflow.comparison.witness import Witness
 from hearthflow.engine.engine import Engine
 from hearthflow.engine.pipeline import Part
@@ -50,18 +49,15 @@ class _Run:
         return {name: own for trial in round_.trials for name, own in self._try(trial, trained).items()}
 
     def _train(self, shown: Shown) -> Trained:
-        began, passes = time.perf_counter(), self._plan.log.passes
-        passes.expect(1)
-        engine = passes.engine(fitted_once(self._pipeline, None) if self._single_fit else self._pipeline)
-        deque(passes.steps(engine, shown), maxlen=0)
-        trained = Trained(self._pipeline, engine)
+        began = time.perf_counter()
+        pipeline = fitted_once(self._pipeline, None) if self._single_fit else self._pipeline
+        trained = Trained(self._pipeline, self._plan.log.passes.finished(pipeline, shown))
         self.outcome.seconds += time.perf_counter() - began
         self.outcome.notes += trained.notes
         return trained
 
     def _try(self, trial: Trial, trained: Trained | None) -> dict[str, RoomReport]:
         passes, settings = trial.scene.passes, self._plan.settings
-        passes.expect(1)
         pipeline = self._pipeline if trial.fit_at is None else fitted_once(self._pipeline, trial.fit_at)
         engine = passes.engine(pipeline) if trained is None else trained.engine(passes)
         with Spool() as spool:

@@ -1,13 +1,12 @@
 """A log with what is true of its rooms, and the parts of it that a model may see."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from hearthflow.arrays import Array
-from hearthflow.comparison.passes import Passes
-from hearthflow.engine.batch import Batch
+from hearthflow.comparison.passes import Passes, Shown
 from hearthflow.engine.pipeline import Pipeline
 from hearthflow.engine.times import BEFORE_ALL, NEVER
 from hearthflow.evaluation.correlations import correlations
@@ -16,8 +15,6 @@ from hearthflow.evaluation.room_labels import RoomLabels, room_of
 from hearthflow.operators.occupancy.meanings import use_of
 from hearthflow.operators.shared.names import room_key
 from hearthflow.spool import Spool
-
-Shown = Callable[[Batch], Batch]
 
 
 class Scene:
@@ -57,7 +54,6 @@ class Scene:
 
     def correlations(self, room: str) -> Iterator[dict[str, Any]]:
         """Of the labels and each sensor's latest reading at all of the room's label rows."""
-        self.passes.expect(1)
         truth, engine = self.truths[room], self.passes.engine(Pipeline())
         columns: list[tuple[str, Array]] = [("occupied", truth.occupied)]
         with Spool() as spool:

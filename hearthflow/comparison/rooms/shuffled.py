@@ -1,12 +1,10 @@
 """The CNN-ResNet paper's test of an hourly rate. It looks ahead: the hours around a tested one are learned from."""
 
-from collections import deque
-
 import numpy as np
 
 from hearthflow.comparison.result import Row
 from hearthflow.comparison.rooms.plan import KNOWN, RoomPlan
-from hearthflow.comparison.rooms.variants import fitted_once, learners
+from hearthflow.comparison.rooms.single_fit import fitted_once, learners
 from hearthflow.engine.pipeline import Part
 from hearthflow.evaluation.metrics import defined, error_figures, error_terms
 from hearthflow.models.model import Model
@@ -23,10 +21,7 @@ def shuffled_split(part: Part, plan: RoomPlan) -> dict[str, Row]:
         return {}
     collecting = fitted_once(part, None)
     learners(collecting)[0].freeze_at = None
-    plan.log.passes.expect(1)
-    engine = plan.log.passes.engine(collecting)
-    deque(plan.log.passes.steps(engine), maxlen=0)
-    ran = next(operator for operator in engine.operators if isinstance(operator, HourlyRate))
+    ran = next(one for one in plan.log.passes.finished(collecting).operators if isinstance(one, HourlyRate))
     (model,), figures = ran.models().values(), {}
     for room, hours in ran.samples().items():
         if room in plan.targets:

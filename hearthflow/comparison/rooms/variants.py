@@ -1,38 +1,21 @@
-"""A model with other settings: for a single fit, and for the analyses of sensors."""
+"""A model with other sensors, for the analyses that compare them."""
 
 import copy
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime
 
 from hearthflow.comparison.entrants import Entrant
 from hearthflow.comparison.rooms.baselines import BASELINE
 from hearthflow.comparison.rooms.scene import Scene
+from hearthflow.comparison.rooms.single_fit import learners
 from hearthflow.comparison.settings import Analysis
-from hearthflow.engine.pipeline import Part, Pipeline
+from hearthflow.engine.pipeline import Part
 from hearthflow.errors import SettingError
-from hearthflow.operators.occupancy.learning import RoomLearning
 from hearthflow.operators.occupancy.papers.sound import AirAndSound, Sound
 
 OF_SENSORS: tuple[Analysis, ...] = "subsets", "placements", "sound"
 _SOUNDS: tuple[Sound, ...] = "entropy", "amplitude", "level", "none"
-
-
-def learners(part: Part) -> list[RoomLearning]:
-    return [own for own in Pipeline(part).operators() if isinstance(own, RoomLearning)]
-
-
-def awaits_a_fit(part: Part) -> bool:
-    """Whether it was told not to adapt, and not when to make its one fit."""
-    return any(not own.adapt and own.freeze_at is None and own.trained_span is None for own in learners(part))
-
-
-def fitted_once(part: Part, at: datetime | None) -> Part:
-    part = copy.deepcopy(part)
-    for own in learners(part):
-        own.adapt, own.freeze_at = False, own.freeze_at or at
-    return part
 
 
 def with_variants(field: list[Entrant], analyses: tuple[Analysis, ...], scene: Scene) -> list[Entrant]:
