@@ -3,13 +3,17 @@ import gzip
 import lzma
 import random
 from datetime import UTC, datetime, timedelta, timezone
+from functools import partial
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import hearthflow as hf
 from hearthflow.errors import LogError
+from hearthflow.replay.text.texts import Texts
+from hearthflow.replay.text.words import distinct
 from support import read, rows
 
 reuses_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -322,4 +326,25 @@ def test_a_file_in_utc_neither_undoes_nor_anticipates_the_local_clock(write):
         "10:00:00+09:00",
         "19:00:00+09:00",
         "10:00:00+09:00",
+    ]
+
+
+@given(st.lists(st.text("a\0", max_size=18), max_size=40), st.integers(0, 5000))
+def test_equal_texts_and_equal_integers_get_one_code(texts, spread):
+    keys = np.arange(3000) * 7919 % (spread + 1)
+    for values, number in (texts, Texts.of(texts).codes), (keys.tolist(), partial(distinct, keys)):
+        wanted, seen = np.arange(len(values)) % 5 != 3, {}
+        expected = [
+            seen.setdefault(own, len(seen)) if is_wanted else -1 for own, is_wanted in zip(values, wanted, strict=True)
+        ]
+        codes, firsts = number(wanted)
+        assert codes.tolist() == expected
+        assert [values[row] for row in firsts] == list(seen)
+
+
+def test_a_date_is_not_taken_for_the_one_before_that_it_starts_with(write):
+    days = ["2024-1-1", "2024-1-1", "2024-1-11", "2024-1-111", "2024-1-11", "2024-1-12"]
+    result = read(write("time,sensor,value\n" + "".join(f"{day} 10:00,{'long' * 40},1\n" for day in days)))
+    assert [own[:2] for own in rows(result)] == [
+        (f"2024-01-{day:02}T10:00:00", "long" * 40) for day in (1, 1, 11, 11, 12)
     ]
