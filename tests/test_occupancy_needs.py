@@ -130,6 +130,19 @@ def test_more_than_motion_keeps_someone_who_sits_still(sensor, idle, busy):
     assert latest(output_of(rows[:5], until=times[-1]), "living_room/occupied", times[2:3]) == [0]
 
 
+@pytest.mark.parametrize("leaves", [False, True])
+def test_someone_who_sits_still_stays_until_another_room_or_the_front_door_sees_them(leaves):
+    sofa, front, rows = "binary_sensor.living_room_motion", "binary_sensor.front_door", []
+    for day in range(3):
+        rows += [*passing(front, at(day, "18:00")), *moving(HALL, at(day, "18:00:02"), at(day, "18:01"), hold=10)]
+        rows += moving(sofa, at(day, "18:00:20"), at(day, "19:00"), hold=10)
+        if leaves or day < 2:
+            rows += [*moving(HALL, at(day, "18:57:35"), at(day, "18:58"), hold=10), *passing(front, at(day, "18:58"))]
+    output = output_of(rows, until=at(2, "22:00"))
+    assert latest(output, "living_room/occupied", [at(2, "19:15"), at(2, "20:45")]).tolist() == [not leaves] * 2
+    assert latest(output, "living_room/occupied", [at(2, "21:30")]) == [0]
+
+
 def test_a_fridge_is_no_way_in():
     pir = "binary_sensor.living_room_motion"
     rows = [

@@ -60,7 +60,7 @@ def _describe_motion(now: int, row: Array, recent: np.void, longest_shut_in: flo
         own[f.SEALED] = 3 * (row[c.SINCE_MOVE] < shut or quiet + max(1.5 * recent["hold"], 300) < shut)
         own[f.SEALED + 1] = squashed((shut - row[c.SINCE_MOVE]) / 10)
     if row[c.SINCE_ELSEWHERE] >= 0:
-        own[f.NEIGHBOURS], own[f.NEIGHBOURS + 1] = 1, 3 * row[c.HANDOVER]
+        own[f.NEIGHBOURS], own[f.HANDOVER] = 1, 3 * row[c.HANDOVER]
         own[f.NEIGHBOURS + 2] = squashed(4 * row[c.MOVES_ELSEWHERE])
         own[f.NEIGHBOURS + 3] = squashed(row[c.SINCE_ELSEWHERE] / 60)
         own[f.NEIGHBOURS + 4] = 2 * (row[c.MOVES_ELSEWHERE] == 0)

@@ -16,6 +16,8 @@ from hearthflow.operators.occupancy.rhythm import THIS_HOUR, WEEK_SO_FAR, descri
 from hearthflow.operators.occupancy.tracks import HABITS, TRACK, describe_readings
 
 _SEEN, _SHUT_IN, _DESERTED = 2.0, 1.0, -2.0  # Bounds on the logit.
+# A chance of 0.35, which holds a room and starts none. No more, as they may be in a room with no sensor.
+_SEATED, _SECONDS_SEATED, _IS_LIVING = -0.6, 2 * 3600, f.ROOM + ROOM_KINDS.index("living")
 _SECONDS_UNTIL_DESERTED, _RAISED = 12 * 3600, 1.0
 # For how long motion behind a shut door holds a room. In the others it is only evidence: they have too many ways out.
 _HOURS_SHUT_IN = {"bedroom": 12, "bathroom": 2, "living": 4, "work": 4, "classroom": 4, "other": 4}
@@ -48,11 +50,21 @@ def _bound(found: Array, rows: Array, door_holds: bool, features: Array) -> None
         least, most = -f.LIMIT, f.LIMIT
         if own[f.MOTION + f.IS_ON] or own[f.PRESENCE + f.IS_ON]:
             least = _SEEN
-        elif own[f.SEALED] and door_holds and not (own[f.IS_THERE] or own[f.PRESENCE] or own[f.NEIGHBOURS + 1] > 1.5):
+        elif own[f.SEALED] and door_holds and not (own[f.IS_THERE] or own[f.PRESENCE] or own[f.HANDOVER] > 1.5):
             least = _SHUT_IN
+        elif own[_IS_LIVING] and own[f.MOTION] and not (own[f.IS_THERE] or own[f.PRESENCE]) and _was_seen_last(row):
+            least = _SEATED
         elif not _has_a_sign(row, own):
             most = _DESERTED
         own[f.ESTIMATE] = min(max(logit, least), most)
+
+
+@inlined
+def _was_seen_last(row: Array) -> bool:
+    """Whether motion here is the last sign of anyone, in a home that watches its front door and another room."""
+    since = row[c.SINCE_MOVE]
+    nobody_left = since < row[c.SINCE_EXIT] and since < row[c.SINCE_ELSEWHERE] and since < row[c.SINCE_TOUCH]
+    return bool(nobody_left and since < _SECONDS_SEATED)
 
 
 @inlined

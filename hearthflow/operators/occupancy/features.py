@@ -4,6 +4,7 @@ from itertools import accumulate
 
 import numpy as np
 
+from hearthflow.arrays import Array
 from hearthflow.compiled import inlined
 from hearthflow.operators.occupancy.columns import READINGS
 from hearthflow.operators.occupancy.meanings import ROOM_KINDS
@@ -39,7 +40,9 @@ LIMIT = 6.0
 # Within a reading's block, and within others: the columns that other code looks at.
 IS_THERE, ABOVE_FLOOR, SHARE_OF_TOP, ABOVE_USUAL, ABOVE_HOUR, TRENDS = range(6)
 PEAK, JITTER, STEP, TOP, NOISE, LEVEL, ABOVE_BASE, SOURCE, AIR_CHANGE = 10, 11, 13, 14, 15, 16, 17, 18, 22
-IS_ON, SEALED = 1, DOOR + 4
+IS_ON, SEALED, HANDOVER = 1, DOOR + 4, NEIGHBOURS + 1
+NEWNESS, CO2_PERIOD = SO_FAR - 2, SO_FAR - 1
+WEEKDAY, IS_WEEKEND = CLOCK + 3, CLOCK + 4
 
 
 @inlined
@@ -51,3 +54,12 @@ def squashed(ratio: float) -> float:
 @inlined
 def fading(seconds: float, half: float) -> float:
     return half / (half + seconds)
+
+
+@inlined
+def is_sensed(features: Array) -> bool:
+    """Whether any sensor that could show a person is working."""
+    found = features[MOTION] + features[PRESENCE] + features[LIGHT] + features[MEDIA] + features[TOUCH + 1]
+    for sort in range(len(SENSED)):
+        found += features[sort * EACH]
+    return bool(found > 0)

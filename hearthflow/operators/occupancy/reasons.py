@@ -8,7 +8,6 @@ from hearthflow.models.model import Weights
 from hearthflow.models.occupancy.network import layers_of, logits
 from hearthflow.operators.occupancy import features as f
 from hearthflow.operators.occupancy.features import BLOCKS
-from hearthflow.operators.occupancy.rhythm import is_sensed
 
 # For each sort: how it speaks against someone being there, and for it.
 PHRASES = {
@@ -85,7 +84,7 @@ def _strongest(features: Array, effects: Array, occupied: Array) -> Array:
                 found[row, 1], found[row, 2], best, second = sort, found[row, 1], push, best
             elif push > second:
                 found[row, 2], second = sort, push
-        if not is_sensed(features[row]):
+        if not f.is_sensed(features[row]):
             found[row, 1] = _UNSENSED
         elif sign * (features[row, f.ESTIMATE] + 0.45) < -0.3:
             found[row, 1] = _LABELS

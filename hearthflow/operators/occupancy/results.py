@@ -3,7 +3,7 @@
 import numpy as np
 
 from hearthflow.arrays import Array, grown, sealed
-from hearthflow.compiled import kernel
+from hearthflow.compiled import inlined, kernel
 from hearthflow.engine.batch import Batch
 from hearthflow.engine.context import Context
 from hearthflow.engine.messages import NUMBER
@@ -68,28 +68,29 @@ def _as_events(
                 count += 1
         if row + 1 < len(answers) and moments.time[row + 1] == now:
             continue
-        whole[:], heard, indoors = 0, 0, 0
-        for other in range(1, len(last)):
-            if last[other, _OCCUPIED] >= 0:
-                heard += places[other]  # One room alone is not a home, unless it is called so.
-                indoors += places[other] == _INDOORS
-        for other in range(1, len(last)):
-            # Beside real rooms, a meter or a relay that is in none says too little.
-            if (
-                last[other, _OCCUPIED] >= 0
-                and places[other] != _OUTDOORS
-                and not (places[other] == _IS_HOME and indoors)
-            ):
-                for result in _CHANCE, _OCCUPIED:
-                    whole[result] = max(whole[result], last[other, result])
-        if moments.row[row, ANYONE_HOME]:
-            whole[_CHANCE], whole[_OCCUPIED] = (
-                max(whole[_CHANCE], np.rint(moments.row[row, ANYONE_HOME] * 100) / 100),
-                1,
-            )
-        for result in range(len(whole) * (heard > 1)):
+        is_a_home = _sum_up(last, places, whole)
+        if seen[ANYONE_HOME]:
+            whole[_CHANCE], whole[_OCCUPIED] = max(whole[_CHANCE], np.rint(seen[ANYONE_HOME] * 100) / 100), 1
+        for result in range(len(whole) * is_a_home):
             if whole[result] != last[0, result]:
                 time[count], sensor[count] = now, codes[0, result]
                 value[count] = last[0, result] = whole[result]
                 count += 1
     return time[:count], sensor[:count], value[:count], message[:count]
+
+
+@inlined
+def _sum_up(last: Array, places: Array, whole: Array) -> bool:
+    """The highest chance and state indoors, and whether these are a home. One room is not, unless it is called so."""
+    chance, occupied, indoors, home = 0.0, 0.0, 0, 0
+    for room in range(1, len(last)):
+        if last[room, _OCCUPIED] >= 0 and places[room] == _INDOORS:
+            chance, occupied = max(chance, last[room, _CHANCE]), max(occupied, last[room, _OCCUPIED])
+            indoors += 1
+        elif last[room, _OCCUPIED] >= 0 and places[room] >= _IS_HOME:
+            home = room
+    # Beside real rooms, a meter or a relay that is in none says too little.
+    if home and (places[home] == _IS_HOME_AND_SEES or not indoors):
+        chance, occupied = max(chance, last[home, _CHANCE]), max(occupied, last[home, _OCCUPIED])
+    whole[_CHANCE], whole[_OCCUPIED] = chance, occupied
+    return home > 0 or indoors > 1

@@ -11,7 +11,7 @@ from hearthflow.compiled import inlined, kernel
 from hearthflow.engine.times import DAY, FIRST_MONDAY, HOUR, MINUTE, WEEK
 from hearthflow.operators.occupancy import features as f
 from hearthflow.operators.occupancy.columns import Moments
-from hearthflow.operators.occupancy.features import EACH, SENSED, squashed
+from hearthflow.operators.occupancy.features import EACH, SENSED, is_sensed, squashed
 
 _SIGNALS = np.array([*(sort * EACH + f.ABOVE_FLOOR for sort in range(len(SENSED))), f.SOURCE + 1])
 _MINUTES = np.array([10.0, 60.0, 240.0, 1440.0])
@@ -66,16 +66,7 @@ def describe_rhythm(moments: Moments, sensed: Array, usual: Array, weeks: Array,
         own[f.RHYTHM + 7], own[f.RHYTHM + 8] = 2 * f.fading(week["hours"], 72), 6 * np.sqrt(week["spread"])
         day = local % DAY / DAY
         own[f.CLOCK], own[f.CLOCK + 1], own[f.CLOCK + 2] = 11 * day - 5.5, _wave(day), _wave(day + 0.25)
-        own[f.CLOCK + 3], own[f.CLOCK + 4] = local % WEEK // DAY - 3, 3 * (local % WEEK >= 5 * DAY)
-
-
-@inlined
-def is_sensed(features: Array) -> bool:
-    """Whether any sensor that could show a person is working."""
-    found = features[f.MOTION] + features[f.PRESENCE] + features[f.LIGHT] + features[f.MEDIA] + features[f.TOUCH + 1]
-    for sort in range(len(SENSED)):
-        found += features[sort * EACH]
-    return bool(found > 0)
+        own[f.WEEKDAY], own[f.IS_WEEKEND] = local % WEEK // DAY - 3, 3 * (local % WEEK >= 5 * DAY)
 
 
 @inlined
@@ -95,6 +86,12 @@ def _wave(day: float) -> float:
 
 
 @inlined
+def _usual_at(usual: Array, hour: int, shift: int) -> float:
+    """A shift of over 12 hours is one of under 12 the other way."""
+    return float(usual[(hour - (shift + 11) % 24 + 11) % 168])
+
+
+@inlined
 def _end_hour(week: np.void, this: np.void, usual: Array) -> None:
     minutes, hour = this["minutes"], this["hour"]
     if minutes >= 10:
@@ -106,7 +103,7 @@ def _end_hour(week: np.void, this: np.void, usual: Array) -> None:
         week["seen"][cell] = week["seen"][cell] * _KEPT_A_DAY + 1
         week["occupied"][cell] = week["occupied"][cell] * _KEPT_A_DAY + chance
         for shift in range(24):
-            fit = surprise * (usual[(hour - (shift + 11) % 24 + 11) % 168] - typical) * 4
+            fit = surprise * (_usual_at(usual, hour, shift) - typical) * 4
             week["shifts"][shift] = week["shifts"][shift] * _KEPT_AN_HOUR + _TRUST * fit
         for place in range(len(_SIGNALS)):
             change = this["signals"][place] / minutes - week["mean"][place]
@@ -126,13 +123,9 @@ def _look_ahead(week: np.void, this: np.void, usual: Array) -> None:
         for shift in range(24):
             belief = np.exp(week["shifts"][shift] + _SHIFTS[shift] - best)
             total, unshifted = total + belief, unshifted + belief * ((shift + 1) % 24 <= 2)
-            shifted += belief * usual[(hour - (shift + 11) % 24 + 11) % 168]
-        this["as_usual"], sort, seen, occupied = (
-            unshifted / total,
-            int(hour % 168 >= 120),
-            week["seen"],
-            week["occupied"],
-        )
+            shifted += belief * _usual_at(usual, hour, shift)
+        this["as_usual"] = unshifted / total
+        sort, seen, occupied = int(hour % 168 >= 120), week["seen"], week["occupied"]
         any_day = (occupied[0, hour % 24] + occupied[1, hour % 24] + 0.5 * week["share"]) / (
             seen[0, hour % 24] + seen[1, hour % 24] + 0.5
         )

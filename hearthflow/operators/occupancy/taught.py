@@ -3,7 +3,7 @@
 import numpy as np
 
 from hearthflow.arrays import Array
-from hearthflow.compiled import kernel
+from hearthflow.compiled import inlined, kernel
 from hearthflow.engine.state import Stateful
 from hearthflow.engine.times import BEFORE_ALL, MINUTE, WEEK
 from hearthflow.models.model import Weights
@@ -31,7 +31,7 @@ def _levels(*sorts: str) -> list[int]:
 
 
 _LINEAR = np.array([
-    f.ESTIMATE, f.SO_FAR, f.CLOCK + 4, *_of_readings(f.SHARE_OF_TOP, f.ABOVE_HOUR, f.TRENDS + 2),
+    f.ESTIMATE, f.SO_FAR, f.IS_WEEKEND, *_of_readings(f.SHARE_OF_TOP, f.ABOVE_HOUR, f.TRENDS + 2),
     f.ABOVE_BASE, f.SOURCE + 1, f.SOURCE + 3, SENSED.index("illuminance") * EACH + f.LEVEL, *_levels("other"),
     f.MOTION + f.IS_ON, f.MOTION + 3, f.PRESENCE + f.IS_ON, f.DOOR + f.IS_ON, f.SEALED, f.LIGHT + f.IS_ON,
     f.MEDIA + f.IS_ON,
@@ -39,7 +39,7 @@ _LINEAR = np.array([
 _INPUTS = 1 + _HOURS + len(_LINEAR)
 
 # What changes only over days would let the trees tell the days apart, and learn them by heart.
-_SLOW = {*_of_readings(f.TRENDS + 4, f.TOP, f.NOISE, f.ABOVE_BASE, f.AIR_CHANGE), f.LEVEL, f.CLOCK + 3}
+_SLOW = {*_of_readings(f.TRENDS + 4, f.TOP, f.NOISE, f.ABOVE_BASE, f.AIR_CHANGE), f.LEVEL, f.WEEKDAY}
 _SLOW |= {*range(f.ROOM, f.SO_FAR), *range(f.SO_FAR + 4, f.RHYTHM), *range(f.RHYTHM + 5, f.ESTIMATE)}
 _SLOW |= {*_levels("temperature", "humidity", "outdoor_temperature", "outdoor_humidity", "outdoor_other")}
 _FAVOURED = [f.ESTIMATE, f.CLOCK, f.CLOCK + 1, f.CLOCK + 2] * 4
@@ -76,11 +76,16 @@ class Correction(Stateful):
         return _blended(features, found, of_trees, trust, faded)
 
 
+@inlined
+def _share_of_day(features: Array) -> float:
+    return float(features[f.CLOCK] / 11 + 0.5)
+
+
 @kernel
 def _inputs(features: Array) -> Array:
     rows = np.zeros((len(features), _INPUTS + 1), np.float32)
     for own, row in zip(features, rows):  # noqa: B905
-        step = (own[f.CLOCK] / 11 + 0.5) * _HOURS
+        step = _share_of_day(own) * _HOURS
         row[0], row[-1] = 1, own[f.ESTIMATE]
         row[1 + int(step) % _HOURS] = _HOURS_WEIGH * (1 - step % 1)
         row[1 + int(step + 1) % _HOURS] = _HOURS_WEIGH * (step % 1)
@@ -94,7 +99,7 @@ def _weigh(time: Array, features: Array, label: Array, covered: Array, last: Arr
     """Each label's worth; how well labels have covered each moment, as trees cannot extrapolate; and their fading."""
     worth, cover, faded = np.zeros(len(time)), np.empty(len(time)), np.empty(len(time))
     for row, own in enumerate(features):
-        sort, part = int(own[f.CLOCK + 4] > 0), int((own[f.CLOCK] / 11 + 0.5) * _PARTS_OF_A_DAY) % _PARTS_OF_A_DAY
+        sort, part = int(own[f.IS_WEEKEND] > 0), int(_share_of_day(own) * _PARTS_OF_A_DAY) % _PARTS_OF_A_DAY
         seen, age = covered[sort, part] + 0.15 * covered[1 - sort, part], abs(float(time[row]) - last[0])
         cover[row], faded[row] = seen / (seen + _HALF_HOURS_FOR_HALF), _MOST_FADED * age / (age + _HALF_FADED)
         if label[row] >= 0:

@@ -77,7 +77,7 @@ def describe_readings(moments: Moments, tracks: Array, habits: Array, out: Array
         for sort in range(len(SENSED)):
             for column in range(EACH * (working[sort] > 1)):
                 own[sort * EACH + column] /= working[sort]
-        own[f.SO_FAR - 2], own[f.SO_FAR - 1] = 2 * fading(hours, 24), squashed(period)
+        own[f.NEWNESS], own[f.CO2_PERIOD] = 2 * fading(hours, 24), squashed(period)
 
 
 @inlined

@@ -8,10 +8,9 @@ from hearthflow.engine.times import HOUR, MINUTE
 from hearthflow.operators.occupancy import columns as c
 from hearthflow.operators.occupancy import features as f
 from hearthflow.operators.occupancy.columns import Moments
-from hearthflow.operators.occupancy.rhythm import is_sensed
 
 # Below a half, since to miss someone costs more than to wait for nobody.
-STARTS, ENDS = 0.4, 0.28
+_STARTS, _ENDS = 0.4, 0.28
 _LAG_MINUTES, _SURE = 3, 3.0
 _UNSENSED = 0.2  # The highest chance with no sensor at work.
 _SECONDS_AFTER_MOTION = 60
@@ -40,10 +39,10 @@ def decide(
             chance[row] += (own["chance"] - chance[row]) * lag / (lag + minutes)
         if moments.fresh[row]:
             own["chance"], own["decided"] = chance[row], moments.time[row]
-        if not is_sensed(features[row]):
+        if not f.is_sensed(features[row]):
             chance[row] = min(chance[row], _UNSENSED)
         just_moved = moments.row[row, c.MOTION + c.SINCE] < _SECONDS_AFTER_MOTION
-        occupied[row] = chance[row] >= STARTS or (own["occupied"] == 1 and (chance[row] >= ENDS or just_moved))
+        occupied[row] = chance[row] >= _STARTS or (own["occupied"] == 1 and (chance[row] >= _ENDS or just_moved))
         changes[row], own["occupied"] = occupied[row] != own["occupied"], occupied[row]
     return chance, occupied, np.flatnonzero(changes)
 

@@ -22,7 +22,8 @@ from hearthflow.operators.shared.grid import grid_of
 from hearthflow.operators.shared.names import room_key
 
 MAX_ROOMS = 2000
-_MOST_MOMENTS = 4096
+# A piece of moments costs several calls for each room in it, so it grows with the rooms, while memory allows.
+_MOMENTS_A_ROOM, _SMALL_PIECE, _LARGE_PIECE = 512, 4096, 65_536
 _AN_HOUR = timedelta(hours=1)
 
 
@@ -39,7 +40,7 @@ class RoomWatcher(Stateful):
         self.wanted_slots: dict[str, int] = {}
         self.left_out: list[str] = []
         self._stated_kinds, self._label_hold = {room_key(name): kind for name, kind in room_kinds.items()}, label_hold
-        self._known = watching.empty(0)
+        self._known = watching.empty()
         self._placed: dict[int, tuple[str, str]] = {}
         self._revisions_seen = 0
         self._words, self._spellings = np.zeros((0, 2)), dict[str, list[int]]()
@@ -54,7 +55,8 @@ class RoomWatcher(Stateful):
         events, grid = batch.columns, grid_of(_AN_HOUR, ctx)
         while True:
             known = Known(*self._known)
-            size = len(self.names) + min(len(events[0]) + 64, _MOST_MOMENTS)
+            piece = min(max(_MOMENTS_A_ROOM * len(self.names), _SMALL_PIECE), _LARGE_PIECE)
+            size = len(self.names) + min(len(events[0]) + 64, piece)
             out, flags = _blank(size), np.empty((len(known.sensors) + 16, 3), np.int64)
             used, made, flagged = watching.watch(events, until, known, self._words, grid, self._label_hold, out, flags)
             if made or flagged:
@@ -142,11 +144,8 @@ class RoomWatcher(Stateful):
         rooms, shape = padded(rooms, (count + 1,)), (count + 1, READINGS + len(ROLES))
         for field in "hour_ends", "stirred", "touched", "moved", "labelled":
             rooms[count][field] = -NEVER
-        rooms[count]["due"], rooms[count]["first"], rooms[count]["is_outdoors"] = (
-            NEVER,
-            -1,
-            self.kinds[count] == "outdoors",
-        )
+        rooms[count]["due"], rooms[count]["first"] = NEVER, -1
+        rooms[count]["is_outdoors"] = self.kinds[count] == "outdoors"
         follows = follows if count < len(follows) else padded(follows, (2 * count + 1,) * 2)
         self._known = *about_sensors, rooms, padded(rows, shape, np.nan), padded(changed, shape, -NEVER), follows
         return count

@@ -64,10 +64,10 @@ class Known(NamedTuple):
     follows: Array  # [room, room]: how often motion in the second came next.
 
 
-def empty(sensors: int) -> tuple[Array, ...]:
+def empty() -> tuple[Array, ...]:
     rooms, width = np.zeros(0, ROOM), READINGS + _ROLES
     house = np.array([(NEVER, 0, -1, -NEVER, -NEVER, -NEVER, -NEVER, 0, 0)], HOUSE)
-    about_sensors = np.zeros(sensors, SENSOR), np.zeros(sensors, np.uint8), np.zeros(sensors, HABIT)
+    about_sensors = np.zeros(0, SENSOR), np.zeros(0, np.uint8), np.zeros(0, HABIT)
     about_rooms = np.zeros((0, width), np.float32), np.zeros((0, width), np.int64), np.zeros((0, 0), np.float32)
     return house, *about_sensors, rooms, *about_rooms
 
