@@ -90,7 +90,7 @@ def test_the_memory_is_bounded_keeps_the_rare_and_the_old_and_stays_unbiased(see
 
 
 def test_remembered_waits_end_at_the_next_turn_on_and_are_censored_until_then(monkeypatch):
-    monkeypatch.setattr("hearthflow.operators.lights.history._ROWS_FOR_TEN_MINUTES", 64)
+    monkeypatch.setattr("hearthflow.operators.lights.lessons._ROWS_FOR_TEN_MINUTES", 64)
     log = [
         (0, "light.a", "on"),
         (0, "pir", 0),
@@ -100,7 +100,7 @@ def test_remembered_waits_end_at_the_next_turn_on_and_are_censored_until_then(mo
     log += [(3005, "light.a", "on"), (3006, "light.a", "off")]
     (operator,) = hf.Replay(frame(log)).run(op.Counts()).operators
     midnight = operator._began
-    rows = operator._history.recall(midnight + 2 * HOUR, operator._watcher.traits)
+    rows = operator._lessons.recall(midnight + 2 * HOUR, operator._watcher.traits)
     seconds = (rows.local - midnight) / SECOND
     assert len(rows) == 500
     np.testing.assert_allclose(rows.wait[:, 0], np.where(seconds < 3005, 3005 - seconds, seconds - 7200))

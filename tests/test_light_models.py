@@ -52,7 +52,7 @@ def test_the_default_predicts_on_the_first_day():
     ("model", "tolerance"), [("lights", 0), ("event-lstm:denoise=true", 0), ("event-lstm:window=3,denoise=true", 1e-5)]
 )
 def test_refits_trials_and_the_memory_do_not_show_batches_restores_or_the_future(model, tolerance, monkeypatch):
-    monkeypatch.setattr("hearthflow.operators.lights.history._ROWS_FOR_TEN_MINUTES", 64)
+    monkeypatch.setattr("hearthflow.operators.lights.lessons._ROWS_FOR_TEN_MINUTES", 64)
     monkeypatch.setattr("hearthflow.testing.conformance._MOST_POINTS", 3)
     monkeypatch.setattr("hearthflow.models.lights.event_network._FEWEST_STEPS", 1)
     late = [

@@ -172,7 +172,7 @@ def with_newcomers_and_an_outage():
 )
 def test_the_output_does_not_depend_on_how_it_is_run(model, tolerance, monkeypatch):
     monkeypatch.setattr("hearthflow.testing.conformance._MOST_POINTS", 3)
-    monkeypatch.setattr("hearthflow.operators.lights.history._ROWS_FOR_TEN_MINUTES", 512)
+    monkeypatch.setattr("hearthflow.operators.lights.lessons._ROWS_FOR_TEN_MINUTES", 512)
     operator, messages = hf.load_model(model), with_newcomers_and_an_outage()
     messages = [(0, "light.hall", "on"), *messages]
     answered = {

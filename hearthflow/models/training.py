@@ -9,6 +9,7 @@ from typing import TypeVar, cast
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from hearthflow.arrays import Array
 from hearthflow.models.model import Weights
@@ -46,13 +47,12 @@ def trained(
 
     with _seeded(seed):
         network = _with_weights(build(), start).to(device).train()
-        optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
+        descend = _adamw(network, decay)
         for step in range(steps):
-            optimiser.param_groups[0]["lr"] = rate * (1 - anneal * step / steps)
-            optimiser.zero_grad()
+            network.zero_grad()
             loss_of_a_batch(network, tensor).backward()  # type: ignore[no-untyped-call]
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-            optimiser.step()
+            descend(rate * (1 - anneal * step / steps))
             if merit is not None and (steps - 1 - step) % every == 0:
                 with torch.no_grad():
                     reached = merit(network.eval(), tensor)
@@ -77,6 +77,20 @@ def kept(build: Callable[[], Net], weights: Weights) -> Net:
         _BUILT[id(anchor)] = restored(build, weights)
         weakref.finalize(anchor, _BUILT.pop, id(anchor), None)
     return cast(Net, _BUILT[id(anchor)])
+
+
+def _adamw(network: nn.Module, decay: float) -> Callable[[float], None]:
+    """A step at a given rate. torch's class for it would import torch's compiler, which takes as long as torch."""
+    state = {own: (torch.zeros_like(own), torch.zeros_like(own), own.new_zeros(())) for own in network.parameters()}
+    usual = {"amsgrad": False, "maximize": False, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
+
+    @torch.no_grad()
+    def descend(rate: float) -> None:
+        taught = [(own, own.grad, *state[own]) for own in state if own.grad is not None]
+        weights, gradients, means, squares, steps = map(list, zip(*taught, strict=True))
+        adamw(weights, gradients, means, squares, [], steps, fused=True, lr=rate, weight_decay=decay, **usual)  # type: ignore[arg-type]
+
+    return descend
 
 
 def _weights_of(network: nn.Module) -> Weights:

@@ -32,10 +32,11 @@ class EventLstm(TurnOnModel):
     max_steps: int = 60
     rate: float = 5e-3
     decay: float = 0.3
+    fewest_rows: int = 0
 
     def fit(self, rows: Examples, start: Weights, seed: int) -> Weights:
         rows = rows.take(self._is_heeded(rows)) if self.denoise else rows
-        if not np.logical_and(*rows.labels(self.horizon)).any():
+        if len(rows) < self.fewest_rows or not np.logical_and(*rows.labels(self.horizon)).any():
             return {}
         from hearthflow.models.lights.event_network import fitted
 

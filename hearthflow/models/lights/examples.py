@@ -39,6 +39,7 @@ class Trait(IntEnum):
     WENT_OFF_BEFORE = auto()
     SPELL = auto()
     ACTIVITY = auto()
+    CHANGES_SINCE = auto()  # Since it went on. A path through the home has one order at any pace.
     # Of a measure:
     TREND = auto()
     HEARD = auto()

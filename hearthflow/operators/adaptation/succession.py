@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 from hearthflow.engine.state import Stateful
 from hearthflow.engine.times import BEFORE_ALL, NEVER
@@ -13,11 +13,16 @@ from hearthflow.operators.adaptation import beside
 from hearthflow.operators.adaptation.schedule import Schedule
 from hearthflow.threads import thread_limit
 
-Rows = TypeVar("Rows")
+
+class _Rows(Protocol):
+    def take(self, rows: slice) -> Self: ...
+
+
+Rows = TypeVar("Rows", bound=_Rows)
 Result = TypeVar("Result")
 Decision = dict[str, Any]
 Losses = dict[str, list[float]]  # By model: that of the weights in use, and that of the candidate.
-_DECISIONS_KEPT = 2000
+_DECISIONS_KEPT, _MOST_TRIAL_ROWS = 2000, 16_384
 
 
 class Succession(Stateful):
@@ -49,12 +54,19 @@ class Succession(Stateful):
     def is_from_a_file(self) -> bool:
         return BEFORE_ALL in self.fitted_at.values()
 
-    def todays(self, seed: int) -> int:
-        return seed + 7919 * self.schedule.day
+    def close_day(
+        self, models: Mapping[str, Model[Rows]], recall: Callable[[int], Rows], now: int, loss: float | None, seed: int
+    ) -> list[str]:
+        """Judge a trial that is over, refit if that is due, and return the models that took over at once.
 
-    def is_due(self, now: int, cause: str | None) -> bool:
-        """Whether a trial is to be judged, as it has run its time or another refit has a cause."""
-        return self.trial_began < now and (cause is not None or self.schedule.day >= self._trial_ends)
+        `recall` gives the remembered rows since a time, and `loss` is the day's, which shows a drift.
+        """
+        cause, took_over = self.schedule.end_day(loss), []
+        if self.trial_began < now and (cause or self.schedule.day >= self._trial_ends):
+            took_over += self.judge(models, recall(self.trial_began).take(slice(-_MOST_TRIAL_ROWS, None)), now)
+        if cause and models:
+            took_over += self.refit(models, recall(BEFORE_ALL), now, cause, seed + 7919 * self.schedule.day)
+        return took_over
 
     def refit(
         self, models: Mapping[str, Model[Rows]], rows: Rows, now: int, cause: str, seed: int, *, trial: bool = True

@@ -8,7 +8,7 @@ from hearthflow.engine.times import MINUTE, SECOND
 from hearthflow.models.lights.examples import recency
 from hearthflow.operators.adaptation.memory import Columns
 from hearthflow.operators.lights.traces import GAP_COLUMN
-from hearthflow.operators.lights.watcher import Moments, Watcher
+from hearthflow.operators.lights.watcher import LightWatcher, Moments
 from hearthflow.operators.lights.words import event_in_words
 
 _BY_MACHINE, _ON_THE_MINUTE, _UNEXPLAINED = -1, -2, -3  # Any other cause is the token of the change before.
@@ -34,7 +34,7 @@ class Automations(Stateful):
             causes = self._causes.setdefault(abs(turned_on) - 1, [])
             causes[:] = [*causes[1 - _TURN_ONS_KEPT :], cause]
 
-    def evidence(self, target: int, watcher: Watcher) -> str | None:
+    def evidence(self, target: int, watcher: LightWatcher) -> str | None:
         """Why the light seems automated, if most of its turn-ons do."""
         causes = self._causes.get(target, [])
         cause = max(sorted(set(causes) - {_UNEXPLAINED}), key=causes.count, default=_UNEXPLAINED)

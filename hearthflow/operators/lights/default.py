@@ -22,10 +22,10 @@ from hearthflow.models.lights.rules import Rules
 from hearthflow.models.model import Model, Weights
 from hearthflow.operators.adaptation.adaptive import Table
 from hearthflow.operators.adaptation.memory import Columns
-from hearthflow.operators.lights import SUGGEST, TURN_ON
+from hearthflow.operators.lights import SUGGEST
 from hearthflow.operators.lights.automations import Automations
 from hearthflow.operators.lights.features import HomeFeatures
-from hearthflow.operators.lights.learning import Learning
+from hearthflow.operators.lights.learning import LightLearning
 from hearthflow.operators.lights.online import OnlineLights
 from hearthflow.operators.lights.rule_tables import rule_tables
 from hearthflow.operators.lights.suggestions import Suggestions
@@ -37,10 +37,11 @@ FIRST_WEIGHTS = {"online": 0.3, "forest": 0.65, "event-lstm": 0.05, "rules": 0.0
 _START = np.array(list(FIRST_WEIGHTS.values()))
 _USUAL_PRECISION = 0.5
 _LSTM_STEPS = 32  # So its refit ends with that of the trees, which runs beside it.
+_LSTM_ROWS = 2048  # With fewer it adds nothing to the blend, and a short log need not wait for torch to load.
 _ROWS_FOR_TWO_THREADS = 256
 
 
-class Lights(Learning):
+class Lights(LightLearning):
     """The default predictor: a calibrated blend of the online learner, trees, the event-LSTM and rules.
 
     It emits `LIGHT/turn_on` as `online_lights` does, and `LIGHT/suggest` with the chance and a reason in words.
@@ -61,7 +62,7 @@ class Lights(Learning):
     def models(self) -> dict[str, Model[Examples]]:
         return {
             "forest": trees.Trees(self.seconds),
-            "event-lstm": EventLstm(self.seconds, max_steps=_LSTM_STEPS),
+            "event-lstm": EventLstm(self.seconds, max_steps=_LSTM_STEPS, fewest_rows=_LSTM_ROWS),
             "rules": Rules(self.seconds),
         }
 
@@ -72,10 +73,9 @@ class Lights(Learning):
         precision = self.precision or (_USUAL_PRECISION if self.false_alarms_a_day is None else None)
         self._suggestions = Suggestions(micros(self.horizon), precision, self.false_alarms_a_day)
         self._automations = Automations()
-        self._suggest_codes: list[int] = []  # By light.
 
     def answer(self, moments: Moments, rows: slice, events: Batch, ctx: Context) -> Batch:
-        queue, examples, models = self._history.latest, self.examples(rows), self.models()
+        queue, examples, models = self._lessons.latest, self.examples(rows), self.models()
         said, by_light = queue["said"][rows], np.zeros(moments.light_is_off.shape, np.float32)
 
         def ask(*names: str) -> None:
@@ -83,7 +83,7 @@ class Lights(Learning):
                 said[..., list(FIRST_WEIGHTS).index(name)] = self.prediction(name, models[name], examples)
 
         def ask_trees_and_rules() -> None:
-            self._habits.describe(self._history, rows, moments.turned_on, self._learning)
+            self._habits.describe(self._lessons, rows, moments.turned_on, self._learning)
             ask("forest", "rules")
 
         with ThreadPoolExecutor(1) as pool:
@@ -125,7 +125,7 @@ class Lights(Learning):
             facts |= {"automated": self._automations.evidence(target, self._watcher)}
             shares = zip(FIRST_WEIGHTS, weights[target, :-1].clip(0).round(3).tolist(), strict=True)
             lights.append(facts | {f"weight_{name}": share for name, share in shares})
-        rules = rule_tables(self._succession, self._history, self._watcher, self.seconds, "recent")
+        rules = rule_tables(self._succession, self._lessons, self._watcher, self.seconds, "recent")
         return super().findings(home) | {"suggestions": lights} | rules
 
     def end_notes(self, ctx: Context) -> list[str]:
@@ -167,19 +167,16 @@ class Lights(Learning):
         return Batch.concat([part for own in described for part in self._online.on_batch(own, ctx)]).value
 
     def _with_suggestions(self, output: Batch, moments: Moments, rows: Examples, chances: Array, home: Home) -> Batch:
-        sensors, watcher = home.sensors, self._watcher
-        for result in watcher.results[len(self._suggest_codes) :].tolist():
-            name = sensors.names[result].removesuffix(TURN_ON) + SUGGEST
-            self._suggest_codes.append(sensors.code(name, "result", sensors.rooms[result]))
         if not (due := self._suggestions.due(moments.time, chances, rows.is_off)):
             return output
+        watcher, messages = self._watcher, []
         lights, forest = watcher.names(TARGET), self._succession.in_use.get("forest", {})
-        codes, messages = [self._suggest_codes[watcher.light_of_target[target]] for _, target in due], []
         for row, target in due:
             moved = trees.contributions(forest, rows, row, target)
             why = reason(moved, rows.features[row], int(rows.token[row]), lights[target], watcher)
             messages.append(home.messages.code(why))
         places, targets = np.array(due).T
+        codes = watcher.codes_of(SUGGEST, home.sensors)[targets]
         own = Batch(moments.time[places], codes, chances[places, targets].astype(float).round(6), messages)
         after_their_moment = moments.light_is_off.sum(axis=1).cumsum()[places]
         return Batch(

@@ -14,7 +14,7 @@ from hearthflow.models.lights.examples import NOTHING, Examples
 from hearthflow.models.lights.minute_model import MinuteModel
 from hearthflow.models.model import Model, Weights
 from hearthflow.operators.lights.single import Count, Rate, Single
-from hearthflow.operators.lights.watcher import TARGET, Moments
+from hearthflow.operators.lights.watcher import Moments
 
 Size = Annotated[int, Field(ge=1, le=4096)]
 Sizes = Annotated[
@@ -74,7 +74,7 @@ class EachMinute(Single):
             return self.chances_as_events(moments, np.tile(earlier, (len(is_minute), 1)))
         answers = self.prediction(self.NAME, model, examples)
         chances = model.chances(self._succession.in_use.get(self.NAME, {}), examples, answers)
-        self._history.latest["chance"][rows], self._latest_chances = chances, chances[-1].copy()
+        self._lessons.latest["chance"][rows], self._latest_chances = chances, chances[-1].copy()
         turn_ons = self.chances_as_events(moments, np.vstack([earlier, chances])[is_minute.cumsum()])
         results = list(self.results(Moments(*(own[is_minute] for own in moments)), answers, chances, ctx))
         # By moment and not by time, since changes can share a minute's stamp and yet come in a later batch.
@@ -86,7 +86,8 @@ class EachMinute(Single):
         self, suffix: str, time: Array, values: Array, is_due: Array, ctx: Context, message: int = NUMBER
     ) -> Results:
         """`values` and `is_due` are [minute, target]. Where there is no value, nothing is emitted."""
-        sensors, (rows, targets) = ctx.home.sensors, (is_due & ~np.isnan(values)).nonzero()
-        rooms = {name: sensors.rooms[sensors.code(name)] for name in self._watcher.names(TARGET)}
-        codes = np.array([sensors.code(name + suffix, "result", room) for name, room in rooms.items()], np.int32)
+        codes, (rows, targets) = (
+            self._watcher.codes_of(suffix, ctx.home.sensors),
+            (is_due & ~np.isnan(values)).nonzero(),
+        )
         return rows, Batch(time[rows], codes[targets], values[rows, targets].astype(np.float64).round(6), message)

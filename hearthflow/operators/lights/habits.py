@@ -10,7 +10,7 @@ from hearthflow.engine.state import Stateful
 from hearthflow.engine.times import DAY, SECOND
 from hearthflow.models.lights.examples import OWN_HABITS, OWN_RATES, OWN_WENT_OFF, doublings, is_known, is_within
 from hearthflow.models.model import Weights
-from hearthflow.operators.lights.history import LightHistory
+from hearthflow.operators.lights.lessons import LightLessons
 from hearthflow.operators.lights.traces import GAP_COLUMN
 
 _BINS = 288
@@ -42,17 +42,17 @@ class Habits(Stateful):
     def learned(self) -> Weights:
         return {"profiles": self._profiles, "counts": self._counts, "levels": self._levels}
 
-    def describe(self, history: LightHistory, rows: slice, turned_on: Array, learning: bool) -> Array:
+    def describe(self, lessons: LightLessons, rows: slice, turned_on: Array, learning: bool) -> Array:
         """[row, target]: the rate of turn-ons after each row's kind of event."""
-        latest = history.latest
+        latest = lessons.latest
         self.make_room(latest["wait"].shape[1])
         queue = tuple(
             latest[name] for name in ("time", "local", "token", "before", "features", "own", "is_off", "wait")
         )
         tables = self._today, self._levels, self._counts
-        learned = max(self._learned - history.first, 0) if learning else rows.stop
+        learned = max(self._learned - lessons.first, 0) if learning else rows.stop
         rates, learned = _describe(queue, rows.start, turned_on, tables, learned, self._horizon)
-        self._learned = history.first + learned
+        self._learned = lessons.first + learned
         return rates
 
     def end_day(self) -> None:

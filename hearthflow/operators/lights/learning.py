@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,14 +22,14 @@ from hearthflow.operators.adaptation.portable import Learned, fill, flattened, f
 from hearthflow.operators.adaptation.succession import Succession
 from hearthflow.operators.lights import Horizon
 from hearthflow.operators.lights.habits import Habits
-from hearthflow.operators.lights.history import LightHistory
-from hearthflow.operators.lights.watcher import LIGHT, TARGET, Moments, Watcher
+from hearthflow.operators.lights.lessons import LightLessons
+from hearthflow.operators.lights.watcher import LIGHT, TARGET, LightWatcher, Moments
 
 UNLEARNED_CHANCE = 0.02
-_ROWS_TO_WARM_UP, _MOST_TRIAL_ROWS = 64, 16_384
+_ROWS_TO_WARM_UP = 64
 
 
-class Learning(Adaptive):
+class LightLearning(Adaptive):
     """A subclass names its `models`, and may `answer` in its own way.
 
     - `horizon`: how soon a turn-on must come.
@@ -52,8 +53,8 @@ class Learning(Adaptive):
 
     def setup(self) -> None:
         super().setup()
-        self._watcher, self._habits = Watcher(self.EACH_MINUTE), Habits(micros(self.horizon))
-        self._history = LightHistory(
+        self._watcher, self._habits = LightWatcher(self.EACH_MINUTE), Habits(micros(self.horizon))
+        self._lessons = LightLessons(
             micros(self.horizon), self.MEMBERS, Memory(self.memory, micros(self.half_life), self.seed)
         )
         self._succession = Succession()
@@ -63,17 +64,17 @@ class Learning(Adaptive):
 
     def answer(self, moments: Moments, rows: slice, events: Batch, ctx: Context) -> Batch:
         """The output for some moments, which `events` caused. Those that it learns from are `rows` of the queue."""
-        chances = self._habits.describe(self._history, rows, moments.turned_on, self._learning)
+        chances = self._habits.describe(self._lessons, rows, moments.turned_on, self._learning)
         for name, model in self.models().items():  # There is one at most, as an operator with more answers itself.
             chances = self.prediction(name, model, self.examples(rows))
-        self._history.latest["chance"][rows] = chances
+        self._lessons.latest["chance"][rows] = chances
         return self.chances_as_events(moments, chances)
 
     def prediction(self, name: str, model: Model[Examples], examples: Examples) -> Array:
         return model.predict(self._succession.in_use.get(name, {}), examples, self._carried.setdefault(name, {}))
 
     def examples(self, rows: slice) -> Examples:
-        return self._history.examples(rows, self._watcher.traits)
+        return self._lessons.examples(rows, self._watcher.traits)
 
     def chances_as_events(self, moments: Moments, chances: Array, otherwise: Array | None = None) -> Batch:
         """`LIGHT/turn_on` for each light that is off. `chances` are by target, and `otherwise` by light."""
@@ -103,9 +104,9 @@ class Learning(Adaptive):
         return {"adaptations": self._succession.table(home.zone)}
 
     def learned(self, home: Home) -> Learned:
-        if not (self._history.count and self._watcher.names(TARGET)):
+        if not (self._lessons.count and self._watcher.names(TARGET)):
             raise SettingError("There is nothing to learn from: no light was switched in this log.")
-        now = self._history.last_time
+        now = self._lessons.last_time
         if self._learning:
             self.fit_without_trial(now + 1, "training")
         if self.models() and not self._succession.in_use:
@@ -124,7 +125,7 @@ class Learning(Adaptive):
             self._watcher.join(group, name, home.sensors)
         if len(self._watcher.members) != len(facts["members"]):
             raise StateError("the home file makes one sensor of two that the model file tells apart. Train it again.")
-        self._history.make_room(1, len(self._watcher.traits), len(self._watcher.names(TARGET)))
+        self._lessons.make_room(1, len(self._watcher.traits), len(self._watcher.names(TARGET)))
 
     def after_filling(self) -> None:
         """Bring up to date whatever follows from the tables."""
@@ -142,60 +143,52 @@ class Learning(Adaptive):
             self._succession.take_up(self.models(), parts_of(learned["arrays"], "model"), self.examples(slice(0)))
 
     def run(self, batch: Batch, until: int, ctx: Context) -> Iterator[Batch]:
-        history, more = self._history, len(batch) > 0 or self.EACH_MINUTE
+        lessons, more = self._lessons, len(batch) > 0 or self.EACH_MINUTE
         while more:
-            moments, used, more = self._watcher.describe(batch, until, history.room, ctx.home, self.is_wanted)
+            moments, used, more = self._watcher.describe(batch, until, lessons.room, ctx.home, self.is_wanted)
             events, batch = (
                 (batch, EMPTY) if used == len(batch) else (batch.take(slice(used)), batch.take(slice(used, None)))
             )
             if not len(moments.time):
                 self.pass_by(events, ctx)
                 continue
-            rows = history.add(moments, moments.token == NOTHING if self.EACH_MINUTE else slice(None))
+            rows = lessons.add(moments, moments.token == NOTHING if self.EACH_MINUTE else slice(None))
             yield self.answer(moments, rows, events, ctx)
-            if not history.room:
+            if not lessons.room:
                 self._review(int(moments.time[-1]))
-                history.shift()
+                lessons.shift()
 
     def pass_by(self, events: Batch, ctx: Context) -> None:
         """Events that caused no moment."""
 
     def _review(self, now: int) -> None:
-        rows = self._history.newly_labelled(now)
+        rows = self._lessons.newly_labelled(now)
         if self._learning and rows["wait"].size:
             self.review(
                 rows, is_within(rows["wait"], self.seconds), rows["is_off"] & is_known(rows["wait"], self.seconds)
             )
 
     def close_day(self, now: int) -> None:
-        rows = self._history.first + self._history.count
+        rows = self._lessons.first + self._lessons.count
         if rows == self._rows_by_yesterday:
             return
         self._rows_by_yesterday = rows
         self._review(now)
         self.end_day()
         (own, plain), self._losses_today = self._losses_today, [0.0, 0.0]
-        models, succession, traits = self.models(), self._succession, self._watcher.traits
-        cause = succession.schedule.end_day(own / plain if plain > 1 else None)
-        if succession.is_due(now, cause):
-            latest = self._history.recall(now, traits, since=succession.trial_began)
-            self._warm_up(succession.judge(models, latest.take(slice(-_MOST_TRIAL_ROWS, None)), now))
-        if cause and models and self.adapt:
-            seed = succession.todays(self.seed)
-            self._warm_up(succession.refit(models, self._history.recall(now, traits), now, cause, seed))
+        if self.adapt:
+            recall, loss = partial(self._lessons.recall, now, self._watcher.traits), own / plain if plain > 1 else None
+            self.took_over(self._succession.close_day(self.models(), recall, now, loss, self.seed))
 
     def fit_without_trial(self, now: int, cause: str) -> None:
-        if self._history.count:
-            rows = self._history.recall(now, self._watcher.traits)
-            self._warm_up(self._succession.refit(self.models(), rows, now, cause, self.seed, trial=False))
+        if self._lessons.count:
+            rows = self._lessons.recall(now, self._watcher.traits)
+            self.took_over(self._succession.refit(self.models(), rows, now, cause, self.seed, trial=False))
 
     def took_over(self, models: list[str]) -> None:
-        self._warm_up(models)
-
-    def _warm_up(self, names: list[str]) -> None:
         """A model that has just taken over gets its recurrent state from the latest rows."""
-        count = self._history.count
-        for name in names:
+        count = self._lessons.count
+        for name in models:
             self._carried[name] = {}
             self.prediction(name, self.models()[name], self.examples(slice(max(count - _ROWS_TO_WARM_UP, 0), count)))
 

@@ -18,7 +18,7 @@ from hearthflow.errors import SettingError
 from hearthflow.models import online_logistic
 from hearthflow.models.model import Weights
 from hearthflow.models.online_logistic import NO_LABEL, OnlineLogistic, encode, learn, predict
-from hearthflow.operators.lights import TURN_ON, Horizon
+from hearthflow.operators.lights import TURN_ON, Horizon, result_of
 
 # Changes past this many within the horizon are predicted, but not learned from.
 MAX_WAITING = 1024
@@ -96,7 +96,7 @@ class OnlineLights(Operator, Stateful):
         self._is_target = grown(self._is_target, len(sensors))
         for light in lights:
             self._is_target[light] = True
-            result = sensors.code(sensors.names[light] + TURN_ON, "result", sensors.rooms[light])
+            result = result_of(light, TURN_ON, sensors)
             self._targets = np.vstack([self._targets, np.array([light, result], np.int32)])
 
     def _make_room(self, features: int, rows: int) -> OnlineLogistic:

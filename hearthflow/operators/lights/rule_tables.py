@@ -8,8 +8,8 @@ from hearthflow.models.lights import rules
 from hearthflow.models.lights.examples import Trait, recency
 from hearthflow.operators.adaptation.adaptive import Table
 from hearthflow.operators.adaptation.succession import Succession
-from hearthflow.operators.lights.history import LightHistory
-from hearthflow.operators.lights.watcher import TARGET, Watcher
+from hearthflow.operators.lights.lessons import LightLessons
+from hearthflow.operators.lights.watcher import TARGET, LightWatcher
 
 _SECONDS = {recency(seconds): seconds for seconds in rules.RECENT_SECONDS}
 _DARK_LUX = 10  # Where a reading's darkness reaches rules.DARK.
@@ -41,12 +41,12 @@ class Condition(NamedTuple):
 
 
 def rule_tables(
-    succession: Succession, history: LightHistory, watcher: Watcher, horizon: float, items: str
+    succession: Succession, lessons: LightLessons, watcher: LightWatcher, horizon: float, items: str
 ) -> dict[str, Table]:
     """`later_precision` is how often a turn-on followed on rows that came after the rules were mined."""
     weights = succession.in_use.get("rules", {})
-    now = history.last_time
-    later = history.recall(now, watcher.traits, since=succession.fitted_at.get("rules", now))
+    now = lessons.last_time
+    later = lessons.recall(now, watcher.traits, since=succession.fitted_at.get("rules", now))
     label, counts = later.labels(horizon)
     tables: dict[str, Table] = {"rules": [], "rule_conditions": []}
     for target, light in enumerate(watcher.names(TARGET)):
@@ -68,7 +68,7 @@ def rule_tables(
     return tables
 
 
-def _condition(item: list[int], watcher: Watcher) -> Condition:
+def _condition(item: list[int], watcher: LightWatcher) -> Condition:
     column, low, high = item
     sensor = watcher.subjects[column]
     match Trait(watcher.traits[column]):

@@ -14,7 +14,7 @@ from hearthflow.models.lights.rules import Rules
 from hearthflow.models.lights.trees import Trees
 from hearthflow.models.model import Model
 from hearthflow.operators.adaptation.adaptive import Table
-from hearthflow.operators.lights.learning import Learning
+from hearthflow.operators.lights.learning import LightLearning
 from hearthflow.operators.lights.rule_tables import rule_tables
 from hearthflow.operators.lights.watcher import LIGHT
 
@@ -23,7 +23,7 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 Rate = Annotated[float, Field(gt=0, le=1)]
 
 
-class Single(Learning):
+class Single(LightLearning):
     """One model, for all lights or for some.
 
     - `lights`: the names or patterns of those to predict. By default it is all.
@@ -87,7 +87,7 @@ class Apriori(Single):
         }
 
     def findings(self, home: Home) -> dict[str, Table]:
-        rules = rule_tables(self._succession, self._history, self._watcher, self.seconds, self.items)
+        rules = rule_tables(self._succession, self._lessons, self._watcher, self.seconds, self.items)
         return super().findings(home) | rules
 
 

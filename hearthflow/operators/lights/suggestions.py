@@ -15,10 +15,26 @@ _DOUBT = 2  # So many wrong ones are assumed, or the luckiest threshold would be
 _LEAST_PRECISION, _LEAST_LIFT = 0.1, 2  # Below these, a light counts as unpredictable however few the alarms.
 
 
+class Reticence(Stateful):
+    """Lets a light be suggested at most once within the horizon."""
+
+    def __init__(self, horizon: int) -> None:
+        self._horizon, self._quiet_until = horizon, np.zeros(0, np.int64)
+
+    def allowed(self, time: Array, is_wanted: Array) -> Array:
+        """Those of the wanted suggestions, by row and target, that may be made."""
+        self._quiet_until = padded(self._quiet_until, is_wanted.shape[1:], BEFORE_ALL)
+        is_allowed = np.zeros_like(is_wanted)
+        for row, target in np.argwhere(is_wanted).tolist():
+            if time[row] >= self._quiet_until[target]:
+                is_allowed[row, target], self._quiet_until[target] = True, time[row] + self._horizon
+        return is_allowed
+
+
 class Suggestions(Stateful):
     """For each light and each possible threshold, counts the suggestions that would have been right and wrong.
 
-    A light is suggested at most once within the horizon. `threshold` is infinite while it is withheld.
+    A light's `threshold` is infinite while its suggestions are withheld.
     """
 
     def __init__(self, horizon: int, precision: float | None, false_alarms_a_day: float | None) -> None:
@@ -26,18 +42,13 @@ class Suggestions(Stateful):
         self._horizon, self._precision, self._false_alarms = horizon, precision, false_alarms_a_day
         self._outcomes = np.zeros((0, len(THRESHOLDS), 2))  # Wrong and right.
         self._totals = np.zeros((0, 3))  # Days, rows and hits.
-        self._would_be_quiet, self._quiet = np.zeros((0, len(THRESHOLDS)), np.int64), np.zeros(0, np.int64)
+        self._would_be_quiet, self._reticence = np.zeros((0, len(THRESHOLDS)), np.int64), Reticence(horizon)
 
     def make_room(self, targets: int) -> None:
         if targets > len(self.threshold):
-            self.threshold, self._quiet = (
-                padded(self.threshold, (targets,), np.inf),
-                padded(self._quiet, (targets,), BEFORE_ALL),
-            )
-            self._outcomes, self._totals = (
-                padded(self._outcomes, (targets, len(THRESHOLDS), 2)),
-                padded(self._totals, (targets, 3)),
-            )
+            self.threshold = padded(self.threshold, (targets,), np.inf)
+            self._outcomes = padded(self._outcomes, (targets, len(THRESHOLDS), 2))
+            self._totals = padded(self._totals, (targets, 3))
             self._would_be_quiet = padded(self._would_be_quiet, (targets, len(THRESHOLDS)), BEFORE_ALL)
 
     def learned(self) -> Weights:
@@ -45,12 +56,8 @@ class Suggestions(Stateful):
 
     def due(self, time: Array, chances: Array, is_off: Array) -> list[tuple[int, int]]:
         """The rows and targets to suggest."""
-        due = []
-        for row, target in np.argwhere(is_off & (chances >= self.threshold)).tolist():
-            if time[row] >= self._quiet[target]:
-                self._quiet[target] = time[row] + self._horizon
-                due.append((row, target))
-        return due
+        rows, targets = self._reticence.allowed(time, is_off & (chances >= self.threshold)).nonzero()
+        return list(zip(rows.tolist(), targets.tolist(), strict=True))
 
     def review(self, time: Array, chances: Array, label: Array, counts: Array) -> None:
         _count(time, chances, label, counts, self._horizon, self._would_be_quiet, self._outcomes)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import Annotated, Literal
 
-import numpy as np
 from pydantic import Field
 
 from hearthflow.arrays import Array
@@ -15,7 +14,7 @@ from hearthflow.models.lights.time_to_on import WaitModel, WaitNetwork, WaitTree
 from hearthflow.operators.lights import SUGGEST, TIME_TO_ON
 from hearthflow.operators.lights.each_minute import EachMinute, Results, Size, Sizes
 from hearthflow.operators.lights.single import Count
-from hearthflow.operators.lights.suggestions import Suggestions
+from hearthflow.operators.lights.suggestions import Reticence
 from hearthflow.operators.lights.watcher import Moments
 
 REASON = "usually switched on soon"
@@ -53,7 +52,7 @@ class TimeToOn(EachMinute):
 
     def setup(self) -> None:
         super().setup()
-        self._suggestions = Suggestions(micros(self.horizon), None, None)
+        self._reticence = Reticence(micros(self.horizon))
 
     def model(self) -> WaitModel:
         cap = micros(self.cap) / MINUTE
@@ -63,10 +62,6 @@ class TimeToOn(EachMinute):
 
     def results(self, minutes: Moments, answers: Array, chances: Array, ctx: Context) -> Iterator[Results]:
         yield self.as_results(TIME_TO_ON, minutes.time, answers, minutes.is_off, ctx)
-        self._suggestions.make_room(answers.shape[1])
-        self._suggestions.threshold[:] = 0  # The wait decides, and not the chance.
         is_soon = minutes.is_off & (answers <= micros(self.threshold) / MINUTE)
-        is_due = np.zeros_like(is_soon)
-        for place in self._suggestions.due(minutes.time, chances, is_soon):
-            is_due[place] = True
+        is_due = self._reticence.allowed(minutes.time, is_soon)
         yield self.as_results(SUGGEST, minutes.time, chances, is_due, ctx, ctx.home.messages.code(REASON))

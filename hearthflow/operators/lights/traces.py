@@ -17,6 +17,7 @@ HOME_TRAITS = [
 SWITCH_TRAITS = [
     *[Trait.STATE, Trait.WENT_ON, Trait.WENT_OFF, Trait.WENT_ON_BEFORE, Trait.WENT_OFF_BEFORE, Trait.SPELL],
     *[Trait.ACTIVITY] * 3,
+    Trait.CHANGES_SINCE,
 ]
 AMBIENT_TRAITS = [Trait.TREND, Trait.HEARD]
 ILLUMINANCE_TRAITS = [*AMBIENT_TRAITS, Trait.DARKNESS]
@@ -33,7 +34,7 @@ HOME = np.dtype([
 ])  # fmt: skip
 SWITCH = np.dtype([
     ("went", "i8", (2, 2)),  # [the last time or the one before, on or off]
-    ("counts", "f8", 5), ("spell", "f8"), ("changes_at_off", "i8"), ("column", "i8"), ("on", "?"),
+    ("counts", "f8", 5), ("spell", "f8"), ("changes_at", "i8", 2), ("column", "i8"), ("on", "?"),
 ], align=True)  # fmt: skip
 MEASURE = np.dtype([
     ("heard", "i8"), ("column", "i8"), ("weights", "f8", 2), ("means", "f8", 2), ("variance", "f8"),
@@ -63,8 +64,7 @@ def note_change(home: np.void, switches: Array, slot: int, sensor: int, now: int
         own, side = switches[slot], int(not switches[slot]["on"])
         own["spell"] = (now - own["went"][0, 1 - side]) / SECOND
         own["went"][1, side], own["went"][0, side] = own["went"][0, side], now
-        if side:
-            own["changes_at_off"] = home["changes"]
+        own["changes_at"][side] = home["changes"]
 
 
 @inlined
@@ -95,13 +95,14 @@ def write_home(row: Array, home: np.void, now: int, local: int) -> None:
 
 
 @inlined
-def write_switch(row: Array, own: np.void, now: int) -> None:
+def write_switch(row: Array, own: np.void, home: np.void, now: int) -> None:
     first = own["column"]
     row[first], row[first + 5] = 255 * own["on"], recency(own["spell"])
     for place in range(4):
         row[first + 1 + place] = _since(own["went"][place // 2, place % 2], now)
     for scale in range(3):
         row[first + 6 + scale] = _amount(own["counts"][scale])
+    row[first + 9] = max(255 - 32 * doublings(home["changes"] - own["changes_at"][0]), 0.0)
 
 
 @inlined
@@ -118,7 +119,7 @@ def write_light(columns: Array, row: Array, own: np.void, home: np.void) -> None
         columns[place] = row[own["column"] + place]
     for scale in range(3):
         columns[OWN_USE - 1 + scale] = _amount(own["counts"][2 + scale])
-    columns[OWN_CHANGES_SINCE] = min(20 * doublings(home["changes"] - own["changes_at_off"]), 255.0)
+    columns[OWN_CHANGES_SINCE] = min(20 * doublings(home["changes"] - own["changes_at"][1]), 255.0)
 
 
 @inlined

@@ -15,7 +15,7 @@ from hearthflow.engine.state import Stateful
 from hearthflow.engine.times import BEFORE_ALL, DAY, MINUTE, NEVER
 from hearthflow.engine.zone import offset_at
 from hearthflow.models.lights.examples import FIRST_SWITCH, NOTHING, OTHER_SWITCH, OWN_COLUMNS, OWN_STATE
-from hearthflow.operators.lights import TURN_ON, traces
+from hearthflow.operators.lights import TURN_ON, result_of, traces
 
 # The groups that a sensor can join. A LIGHT gets chances from its first message on. It becomes a TARGET, which is
 # learned, at its first change.
@@ -40,7 +40,7 @@ class Moments(NamedTuple):
     origin: Array  # Of the row's change.
 
 
-class Watcher(Stateful):
+class LightWatcher(Stateful):
     """`members` lists (group, name) in the order of joining, which fixes every column, token and target."""
 
     def __init__(self, each_minute: bool) -> None:
@@ -67,6 +67,11 @@ class Watcher(Stateful):
 
     def names(self, group: int) -> list[str]:
         return [name for own, name in self.members if own == group]
+
+    def codes_of(self, suffix: str, sensors: Sensors) -> Array:
+        """By target, the code of its result with this suffix."""
+        lights = self._lights[self.light_of_target].tolist()
+        return np.array([result_of(light, suffix, sensors) for light in lights], np.int32)
 
     def describe(
         self, batch: Batch, until: int, room: int, home: Home, wanted: Callable[[str], bool]
@@ -97,8 +102,7 @@ class Watcher(Stateful):
             return
         if group == LIGHT:
             slots[group], self._lights = len(self._lights), np.append(self._lights, np.int32(code))
-            result = sensors.code(name + TURN_ON, "result", sensors.rooms[code])
-            self.results = np.append(self.results, np.int32(result))
+            self.results = np.append(self.results, np.int32(result_of(code, TURN_ON, sensors)))
         elif group == TARGET:
             for other in (LIGHT, SWITCH):
                 self.join(other, name, sensors)
@@ -107,7 +111,7 @@ class Watcher(Stateful):
             self.widths_at_targets.append(len(self.traits))
         elif group == SWITCH:
             slots[group], self._switches = len(self._switches), np.append(self._switches, np.zeros(1, traces.SWITCH))
-            self._switches[-1]["went"], self._switches[-1]["column"] = BEFORE_ALL, len(self.traits)
+            self._switches[["went", "changes_at", "column"]][-1] = BEFORE_ALL, -1000, len(self.traits)
         else:
             slots[group], self._measures = len(self._measures), np.append(self._measures, np.zeros(1, traces.MEASURE))
             self._measures[["heard", "column", "is_lux"]][-1] = BEFORE_ALL, len(self.traits), group == ILLUMINANCE
@@ -216,7 +220,7 @@ def _write(
     tokens[place], turn_ons[place] = token, turned_on
     traces.write_home(row, homes[0], now, local[place])
     for slot in range(len(switches)):
-        traces.write_switch(row, switches[slot], now)
+        traces.write_switch(row, switches[slot], homes[0], now)
     for slot in range(len(measures)):
         traces.write_measure(row, measures[slot], now)
     for light in range(len(lights)):

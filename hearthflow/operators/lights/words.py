@@ -7,7 +7,7 @@ import numpy as np
 from hearthflow.arrays import Array
 from hearthflow.models.lights import examples, rules
 from hearthflow.models.lights.examples import FIRST_SWITCH, OWN_COLUMNS, Trait, seconds_of
-from hearthflow.operators.lights.watcher import SWITCH, TARGET, Watcher
+from hearthflow.operators.lights.watcher import SWITCH, TARGET, LightWatcher
 
 # Reasons are messages, whose number is limited, so they are made of few phrases.
 _AGES = {20: "just now", 120: "a moment ago", 1200: "some minutes ago", 7200: "a while ago", np.inf: "hours ago"}
@@ -26,7 +26,7 @@ _OWN_NAMES = np.repeat(
 _SMALLEST_PART = 0.25  # Of the strongest cause, for another to be named.
 
 
-def column_names(watcher: Watcher) -> list[str]:
+def column_names(watcher: LightWatcher) -> list[str]:
     """The shared columns, such as `door/went_on`, and then each light's own. Those of one trait are numbered."""
     names = [
         f"{subject or 'home'}/{Trait(trait).name.lower()}"
@@ -40,12 +40,12 @@ def column_names(watcher: Watcher) -> list[str]:
     return result
 
 
-def event_in_words(token: int, watcher: Watcher) -> str:
+def event_in_words(token: int, watcher: LightWatcher) -> str:
     switch, is_on = divmod(token - FIRST_SWITCH, 2)
     return f"{watcher.names(SWITCH)[switch]} went {'on' if is_on else 'off'}" if switch >= 0 else "a sensor changed"
 
 
-def reason(moved: Array | None, features: Array, token: int, light: str, watcher: Watcher) -> str:
+def reason(moved: Array | None, features: Array, token: int, light: str, watcher: LightWatcher) -> str:
     """The one or two things that raised the trees' chance most. `moved` is by own column, and then by shared one."""
     causes = Counter[str]()
     if moved is not None:
@@ -60,7 +60,7 @@ def reason(moved: Array | None, features: Array, token: int, light: str, watcher
     return " and ".join(list(phrases)[:2])
 
 
-def _phrase(cause: str, features: Array, token: int, watcher: Watcher) -> str:
+def _phrase(cause: str, features: Array, token: int, watcher: LightWatcher) -> str:
     if cause == "event":
         return f"{event_in_words(token, watcher)} just now"
     if cause == "home":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from hearthflow.models.occupancy.samples import Samples
 from hearthflow.operators.adaptation.adaptive import Adaptive, Table
 from hearthflow.operators.adaptation.memory import Memory
 from hearthflow.operators.adaptation.portable import Learned, from_a_file
-from hearthflow.operators.occupancy import CHANCE, RESULTS, room_files
+from hearthflow.operators.occupancy import CHANCE, RESULTS, files
 from hearthflow.operators.occupancy.columns import Moments
 from hearthflow.operators.occupancy.lessons import RoomLessons
 from hearthflow.operators.occupancy.meanings import RoomKind
@@ -29,7 +30,7 @@ from hearthflow.operators.occupancy.watcher import RoomWatcher, short_name
 from hearthflow.operators.selection import unheard
 
 Answers = dict[str, Array]  # By result, such as CHANCE: a value for each moment, or NaN.
-_MOST_TRIAL_ROWS, _DAYS_OF_A_CAMPAIGN = 16_384, 2
+_DAYS_OF_A_CAMPAIGN = 2
 _Listed = Annotated[list[str], BeforeValidator(lambda given: given.split(",") if isinstance(given, str) else given)]
 
 
@@ -123,14 +124,10 @@ class RoomLearning(Adaptive):
     def close_labelled_day(self, room: Room, now: int) -> None:
         (chance, label), room.judged = np.concatenate(room.judged, axis=1), []
         room.lessons.settle()
-        models, succession = self.models_to_refit(), room.succession
         room.labelled_days += 1
-        cause = succession.schedule.end_day(log_loss(chance, label, np.ones(len(label))))
-        if succession.is_due(now, cause):
-            latest = room.lessons.recall(now, succession.trial_began)
-            succession.judge(models, latest.take(slice(-_MOST_TRIAL_ROWS, None)), now)
-        if cause and self.adapt:
-            succession.refit(models, room.lessons.recall(now, BEFORE_ALL), now, cause, succession.todays(self.seed))
+        if self.adapt:
+            recall, loss = partial(room.lessons.recall, now), log_loss(chance, label, np.ones(len(label)))
+            room.succession.close_day(self.models_to_refit(), recall, now, loss, self.seed)
 
     def fit_without_trial(self, now: int, cause: str) -> None:
         for room in self._rooms:
@@ -148,7 +145,7 @@ class RoomLearning(Adaptive):
             raise SettingError("There is nothing to learn from: no sensor in this log says anything of a room.")
         if self._learning:
             self.fit_without_trial(self._last + 2, "training")
-        arrays, capacities = room_files.packed(self, self._rooms, self._last + 2)
+        arrays, capacities = files.packed(self, self._rooms, self._last + 2)
         slots = {short_name(name): slot for own in self._watcher.slots for slot, name in own.items()}
         facts = {"rooms": self._watcher.names, "slots": slots, "capacities": capacities}
         return {"facts": facts | {"span": self.span_until(self._last)}, "arrays": arrays}
@@ -209,7 +206,7 @@ class RoomLearning(Adaptive):
         self._results.add_room(name, kind == "outdoors", ctx)
         if self._file is not None:
             with from_a_file():
-                room_files.inherit(self, room, self._file)
+                files.inherit(self, room, self._file)
 
 
 def _fits(given: str, name: str, kind: str) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hearthflow.engine.engine import Engine
 from hearthflow.engine.operator import Operator
-from hearthflow.operators.lights.learning import Learning
+from hearthflow.operators.lights.learning import LightLearning
 from hearthflow.operators.occupancy.learning import RoomLearning
 
 _SECONDS_APART, _SAMPLES = 5.0, 12
@@ -56,7 +56,7 @@ class Rates:
 
 def _purpose(operator: Operator) -> str:
     """A predictor's docstring is about its method. That of any other operator begins with what it does."""
-    if isinstance(operator, RoomLearning | Learning):
+    if isinstance(operator, RoomLearning | LightLearning):
         return "Tells which rooms are occupied" if isinstance(operator, RoomLearning) else "Predicts the lights"
     paragraph = inspect.cleandoc(type(operator).__doc__ or "").partition("\n\n")[0]
     return " ".join(paragraph.replace("`", "").split()).partition(". ")[0].removesuffix(".")

@@ -14,7 +14,7 @@ _REMEMBERED = "time", "number", "local", "token", "features", "own", "is_off", "
 _ROWS_FOR_TEN_MINUTES, _MOST_ROWS = 4096, 65_536
 
 
-class LightHistory(Stateful):
+class LightLessons(Stateful):
     """The first `count` rows of `latest` are the delay queue. When it is full, its older half goes to the memory.
 
     There, `wait` is 0 until the light is next switched on. `said` holds each member's chances and `chance` the result.
