@@ -13,7 +13,7 @@ from hearthflow.models.lights.examples import FIRST_SWITCH, NOTHING, Examples, T
 from hearthflow.models.lights.lstm_steps import CLOCK_KNOTS, EMBEDDING, HIDDEN, SHORTCUT_GAIN, facts_of
 from hearthflow.models.lights.turn_on import HORIZONS
 from hearthflow.models.model import Weights
-from hearthflow.models.training import ToTensor, restored, trained
+from hearthflow.models.training import ToTensor, kept, trained
 
 if TYPE_CHECKING:
     from hearthflow.models.lights.event_lstm import EventLstm
@@ -99,7 +99,7 @@ def over_windows(settings: "EventLstm", weights: Weights, tokens: Array, facts: 
     assert settings.window is not None
     earlier, lights = settings.window - 1, len(weights["shortcut.bias"])
     build = partial(_Network, settings, len(weights["embedding.weight"]), len(weights["columns"]), lights)
-    network = restored(build, weights)
+    network = kept(build, weights)
     tokens = np.concatenate([carried.get("tokens", np.zeros(earlier, np.int64)), tokens])
     facts = np.concatenate([carried.get("facts", np.zeros((earlier, facts.shape[1]), np.float32)), facts])
     carried["tokens"], carried["facts"] = tokens[len(tokens) - earlier :].copy(), facts[len(facts) - earlier :].copy()

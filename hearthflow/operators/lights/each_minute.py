@@ -86,8 +86,6 @@ class EachMinute(Single):
         self, suffix: str, time: Array, values: Array, is_due: Array, ctx: Context, message: int = NUMBER
     ) -> Results:
         """`values` and `is_due` are [minute, target]. Where there is no value, nothing is emitted."""
-        codes, (rows, targets) = (
-            self._watcher.codes_of(suffix, ctx.home.sensors),
-            (is_due & ~np.isnan(values)).nonzero(),
-        )
+        codes = self._watcher.codes_of(suffix, ctx.home.sensors)
+        rows, targets = (is_due & ~np.isnan(values)).nonzero()
         return rows, Batch(time[rows], codes[targets], values[rows, targets].astype(np.float64).round(6), message)
