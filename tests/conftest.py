@@ -29,6 +29,7 @@ def pytest_collection_modifyitems(items):
 def pytest_configure():
     # The workers fill the cores, so a thread that spins while it waits takes its time from another test.
     os.environ |= {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Each command that a test starts would parse the package anew.
 
 
 def pytest_collection_finish():

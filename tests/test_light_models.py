@@ -55,6 +55,7 @@ def test_refits_trials_and_the_memory_do_not_show_batches_restores_or_the_future
     monkeypatch.setattr("hearthflow.operators.lights.lessons._ROWS_FOR_TEN_MINUTES", 64)
     monkeypatch.setattr("hearthflow.testing.conformance._MOST_POINTS", 3)
     monkeypatch.setattr("hearthflow.models.lights.event_network._FEWEST_STEPS", 1)
+    monkeypatch.setattr("hearthflow.operators.lights.default._LSTM_ROWS", 0)
     late = [
         (2.2 * DAY + 40 * n, *event)
         for n, event in enumerate([("light.new", "off"), ("lux", 4), ("light.new", "on"), ("light.new", "off")] * 4)
@@ -62,7 +63,8 @@ def test_refits_trials_and_the_memory_do_not_show_batches_restores_or_the_future
     check_operator(hf.load_model(model), sorted(visits(4) + late, key=lambda row: row[0]), tolerance=tolerance)
 
 
-def test_the_state_of_the_default_holds_no_pickle():
+def test_the_state_of_the_default_holds_no_pickle(monkeypatch):
+    monkeypatch.setattr("hearthflow.operators.lights.default._LSTM_ROWS", 0)
     engine = hf.Engine(op.Lights(freeze_at="2025-01-01"))
     for time, sensor, state in frame(visits(3)).itertuples(index=False):
         engine.send(time.to_pydatetime(), sensor, state)

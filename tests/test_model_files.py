@@ -19,7 +19,9 @@ LATER = [(20 * 86_400 - 9, "pir", "off"), (20 * 86_400 - 5, "pir", "on"), *visit
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     path = tmp_path_factory.mktemp("models") / "home.model"
-    hf.train(frame(visits(8)), out=path)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("hearthflow.operators.lights.default._LSTM_ROWS", 0)  # So the file has all of its members.
+        hf.train(frame(visits(8)), out=path)
     return path
 
 

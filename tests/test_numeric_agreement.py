@@ -131,7 +131,8 @@ def test_despiking(log, extent, longest, tolerance):
 
     def reference(own):
         level = medians(own, 1)
-        limit = np.maximum(2 * 1.4826 * medians((own - level).abs().fillna(0), 3), tolerance)
+        usual = medians((own - level).abs().fillna(0), 3)
+        limit = np.maximum((2 * 1.4826 * usual).mask(usual == 0, 0.05 * level.abs()), tolerance)
         side = np.sign(own - level).where((own - level).abs() > limit, 0)
         run = side.groupby((side != side.shift()).cumsum().to_numpy()).cumcount() + 1
         return np.where((side != 0) & (run <= longest), level, own)

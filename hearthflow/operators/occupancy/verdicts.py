@@ -10,7 +10,7 @@ from hearthflow.operators.occupancy import features as f
 from hearthflow.operators.occupancy.columns import Moments
 
 # Below a half, since to miss someone costs more than to wait for nobody.
-_STARTS, _ENDS = 0.4, 0.28
+STARTS, _ENDS = 0.4, 0.28
 _LAG_MINUTES, _SURE = 3, 3.0
 _UNSENSED = 0.2  # The highest chance with no sensor at work.
 _SECONDS_AFTER_MOTION = 60
@@ -42,7 +42,7 @@ def decide(
         if not f.is_sensed(features[row]):
             chance[row] = min(chance[row], _UNSENSED)
         just_moved = moments.row[row, c.MOTION + c.SINCE] < _SECONDS_AFTER_MOTION
-        occupied[row] = chance[row] >= _STARTS or (own["occupied"] == 1 and (chance[row] >= _ENDS or just_moved))
+        occupied[row] = chance[row] >= STARTS or (own["occupied"] == 1 and (chance[row] >= _ENDS or just_moved))
         changes[row], own["occupied"] = occupied[row] != own["occupied"], occupied[row]
     return chance, occupied, np.flatnonzero(changes)
 

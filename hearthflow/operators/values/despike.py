@@ -14,6 +14,7 @@ from hearthflow.operators.shared.transform import Readings
 
 _SIGMAS_PER_MEDIAN_DEVIATION = 1.4826  # Of normal noise.
 _LEAST_READINGS = 3
+_STEP_OF_A_FLAT_SENSOR = 0.05  # Of its level. Its readings show no spread, so any step would be a spike.
 
 
 class Despike(Rolling):
@@ -23,11 +24,14 @@ class Despike(Rolling):
     unit. The standard deviation comes from the median of the earlier readings' own distances. Both medians are of
     the last 15 readings, unless `window` or `readings` say otherwise, and need three. After `in_a_row` spikes
     on one side, the level has shifted and readings pass again. `suffix` emits beside the source.
+    Where the readings have not varied, a spike is further than 5% of their level.
 
     >>> from hearthflow.testing import feed
     >>> co2 = [(second, "co2", ppm) for second, ppm in enumerate([400, 404, 402, 5000, 403, 900, 901, 902])]
     >>> [value for _, _, value in feed(Despike(in_a_row=1), co2)]
     [400.0, 404.0, 402.0, 402.0, 403.0, 403.0, 901.0, 902.0]
+    >>> [value for _, _, value in feed(Despike(), [(n, "temp", own) for n, own in enumerate([20, 20, 20, 20.5, 85])])]
+    [20.0, 20.0, 20.0, 20.5, 20.0]
     """
 
     DEFAULT_EXTENT = Extent(readings=15)
@@ -48,7 +52,8 @@ class Despike(Rolling):
         (level,) = self._levels.add(readings, readings.value)
         # Without a median there is no distance. It counts as 0, which the window's other readings outvote.
         (usual,) = self._distances.add(readings, np.fmax(np.abs(readings.value - level), 0), _LEAST_READINGS)
-        limit = np.maximum(self.threshold * _SIGMAS_PER_MEDIAN_DEVIATION * usual, self.tolerance)
+        spread = self.threshold * _SIGMAS_PER_MEDIAN_DEVIATION * usual
+        limit = np.maximum(np.where(usual == 0, _STEP_OF_A_FLAT_SENSOR * np.abs(level), spread), self.tolerance)
         return _despiked(readings.sensor, readings.value, level, limit, self.in_a_row, self._runs)
 
 
