@@ -26,6 +26,11 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: places.get(item.path.stem, len(places)))
 
 
+def pytest_make_parametrize_id(val, argname):
+    # Packed bytes hold the time of packing, and every worker must give a test the same name.
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_configure():
     # The workers fill the cores, so a thread that spins while it waits takes its time from another test.
     os.environ |= {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
