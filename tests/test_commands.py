@@ -108,6 +108,7 @@ def test_a_wrong_value_of_any_option_is_refused_and_leaves_nothing(hearthflow, n
         ("run - --state state --out out.parquet", 2, "cannot be appended to"),
         ("run - --state state --publish 127.0.0.1", 2, "An MQTT address is"),
         ("run - --state state --publish mqtt://127.0.0.1:1 --publish-every soon", 2, "not a duration"),
+        ("run - --state state --keep 6m", 2, "keep only 0:06:00"),
         ("run - --state state --dry-run", 2, "needs --switch"),
         ("run homes --state state", 1, "replay --state"),
         ("fleet homes --ray local", 2, "running cluster's address"),
@@ -158,6 +159,20 @@ def test_a_state_folder_goes_on_with_what_it_was_last_given(hearthflow, write):
     assert emitted("run - --state ../state --pipeline normalise", 12) == ["2024-02-01T12:00:00.000000+09:00,b,1.5,"]
     assert [own.split(",")[1] for own in emitted("replay ../state --pipeline normalise", 0)] == ["b"] * 3
     assert "rebuilt" not in hearthflow("replay ../log.txt --state ../state").stderr
+
+
+def test_an_interrupted_replay_leaves_the_zone_that_it_archived_with(hearthflow, write):
+    write("import hearthflow as hf\nclass Stop(hf.Operator):\n  def on_event(*_): raise KeyboardInterrupt", "stop.py")
+    hearthflow("run - --state state --pipeline clean --tz Asia/Tokyo", stdin="")
+    assert hearthflow("replay log.txt --state state --pipeline stop.py:Stop --tz Asia/Dubai").exit_code == 130
+    done = hearthflow("run - --state state --pipeline clean --out -", stdin="2024-01-02 10:00:00 M002 ON\n")
+    assert done.stdout.endswith("2024-01-02T10:00:00.000000+04:00,M002,1,\n")
+
+
+def test_an_export_on_standard_input_is_refused(hearthflow):
+    rows = "".join(f"2024-01-01 {hour:02}:00:00 {sensor} ON\n" for sensor in ("M001", "M002") for hour in range(24))
+    done = hearthflow("run - --state state --pipeline clean", stdin=rows)
+    assert (done.exit_code, "replay --state" in done.stderr, Path("state").exists()) == (1, True, False)
 
 
 def test_a_live_fleet_remembers_its_pipeline(hearthflow, write, monkeypatch, mosquitto):

@@ -87,6 +87,21 @@ def test_a_state_folder_forgets_for_good_and_a_replay_of_it_does_the_same(state,
     assert counts(restarted(state)) == counts(restarted(state)) == counts(hf.Replay(state).run(Count())) == expected
 
 
+def test_what_is_forgotten_is_not_scored_as_missed():
+    log = frame(visits(8))
+    whole, spared = (hf.Replay(log, forget=own).run("counts").summary for own in ([], "2024-01-07..2024-01-08"))
+    assert spared.events_in == whole.events_in
+    assert spared.turn_ons["light.hall"] == whole.turn_ons["light.hall"] * 7 / 8
+    assert spared.mean_ap == pytest.approx(whole.mean_ap, abs=0.02)
+
+
+@pytest.mark.parametrize("log", ["Dear diary", "2024-02-01T10:00:00Z,hall_motion,on"])
+def test_a_refused_replay_forgets_nothing_and_keeps_no_home_file(state, write, log):
+    with pytest.raises(hf.HearthflowError):
+        ContinuedReplay(write(log), state=state, forget=SPAN, home=write("", "home.toml")).run(Count())
+    assert (hf.forget(state), hf.Replay(state).home_file) == ([], None)
+
+
 def test_the_live_service_goes_on_from_a_reset(state, tmp_path):
     class Later:
         name = "later"

@@ -97,6 +97,10 @@ def test_a_folder_keeps_its_home_file_until_another_is_given(tmp_path, write, ca
         names(3, home=write("oops", "home.toml"))
     with pytest.raises(LogError):
         hf.ContinuedReplay(write("Dear diary"), state=tmp_path / "state", home=write("", "home.toml")).run("clean")
+    local = write("2024-01-02 10:00:00 M001 ON\n")
+    assert hf.Replay(tmp_path / "state").run("normalise").to_pandas().sensor.tolist() == ["b", "b"]
+    hf.ContinuedReplay(local, state=tmp_path / "other", tz="UTC", home=write("", "home.toml")).run("clean")
+    assert hf.ContinuedReplay(tmp_path / "other", state=tmp_path / "state").home_file.read_text()
     assert [names(4), names(5, home=write("", "home.toml")), names(6)] == [["b"], ["a"], ["a"]]
 
 

@@ -214,7 +214,7 @@ def test_results_appear_by_discovery_and_are_not_read_back(home, broker, tmp_pat
             wait_for(lambda: shows("switch.hearthflow_pause", "off"), COMPILING)
             wait_for(has_chance, COMPILING)
             until(lambda: shows("binary_sensor.hearthflow_hall_occupied", "on"))
-            assert shows("event.hearthflow_light_stairs_suggest", "unknown")
+            until(lambda: shows("event.hearthflow_light_stairs_suggest", "unknown"))
             home.turn("switch.hearthflow_pause", "on")
             until(lambda: shows("switch.hearthflow_pause", "on"))
         finally:

@@ -55,7 +55,7 @@ def demo(
         history = Replay(log, speed=speed, fast_forward=page is not None)
         simulate(days=days, seed=seed).write_casas(log)  # Only now that every option has been accepted.
         click.echo(
-            f"This home is simulated ({days} days, seed {seed}); real homes will score differently.",
+            f"This home is simulated ({days} day{'s' * (days > 1)}, seed {seed}); real homes will score differently.",
             err=out == "-" or as_json,
         )
         run_and_show(history, pipeline, model, out, as_json, page, html, simulated=True)

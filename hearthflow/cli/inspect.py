@@ -30,6 +30,7 @@ def inspect(logs: tuple[str, ...], out: str | None, in_full: bool, as_json: bool
     from hearthflow.cli.display import announce_compilation, printable, progress_bar, show_problems
     from hearthflow.inspection.proposal import propose
     from hearthflow.inspection.terminal import show
+    from hearthflow.replay.archive.kept_home import kept_home_file
     from hearthflow.replay.sinks import ending_of
 
     refuse_two_outputs(out, as_json)
@@ -49,11 +50,12 @@ def inspect(logs: tuple[str, ...], out: str | None, in_full: bool, as_json: bool
         click.echo(json.dumps(found.to_dict()))
     else:
         show(found, printable, in_full=in_full, to_stderr=out == "-")
+    home_file = settings["home"] or kept_home_file(logs)
     if file:
-        _create(file, propose(found, settings["home"]))
+        _create(file, propose(found, home_file))
         click.echo(printable(f"Wrote {out}. Correct it, and give it to any command with --home {out}."), err=True)
     elif out:
-        click.echo(propose(found, settings["home"]).encode(), nl=False)
+        click.echo(propose(found, home_file).encode(), nl=False)
     elif not as_json:
         click.echo("To get a home file in which to correct kinds, rooms and names, add --out FILE.", err=True)
 

@@ -32,14 +32,6 @@ def typed(settings: dict[str, Any]) -> dict[str, Any]:
     return {name: own for name, own in settings.items() if source_of(name) != ParameterSource.DEFAULT}
 
 
-def _or_the_kept_one(ctx: click.Context, _: click.Parameter, given: str | None) -> str | None:
-    if given is not None or "logs" not in ctx.params:
-        return given
-    from hearthflow.live.kept_home import kept_home_file
-
-    return str(kept) if (kept := kept_home_file(ctx.params["logs"])) else None
-
-
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the summary as one JSON object.")
 
 report_option = click.option("--report", metavar="FILE", help="Also write the HTML report.")
@@ -90,7 +82,6 @@ reading_options = together(
     click.option(
         "--home",
         metavar="FILE",
-        callback=_or_the_kept_one,
         help="A TOML file that corrects sensors' kinds, rooms, units and aliases.  [default: a state folder's own]",
     ),
     click.option(

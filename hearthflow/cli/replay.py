@@ -37,19 +37,16 @@ def replay(logs: tuple[str, ...], out: str | None, as_json: bool, state: str | N
 
     refuse_two_outputs(out, as_json)
     announce_compilation()
-    recall = None if state is None else _recall(state, settings)
+    if state is not None:
+        settings.update(state=state, on_start=_recall(state, settings).keep)
     pipeline, model = settings.pop("pipeline"), settings.pop("model")
     report = None if (file := settings.pop("report")) is None else hf.Report(file)
     with serving(settings) as page:
         if page and settings["speed"] is None:
             settings |= {"speed": WATCHABLE_SPEED, "fast_forward": True}
         with show_messages():
-            history = (
-                hf.Replay(*logs, **settings) if state is None else hf.ContinuedReplay(*logs, state=state, **settings)
-            )
+            history = (hf.Replay if state is None else hf.ContinuedReplay)(*logs, **settings)
             run_and_show(history, pipeline, model, out, as_json, page, report)
-        if recall:
-            recall.keep()
         linger(page)
 
 

@@ -13,7 +13,6 @@ from hearthflow.fleet.homes import WORK_FOLDER, Member
 from hearthflow.fleet.parcels import Parcel
 from hearthflow.fleet.resuming import Resumable
 from hearthflow.fleet.storage import Place
-from hearthflow.live.kept_home import kept_home_file
 from hearthflow.replay.files import is_hidden
 from hearthflow.replay.opening import reading
 from hearthflow.replay.replay import Replay
@@ -62,7 +61,7 @@ class _Work:
             raise LogError("The manifest gives it no log.")
         self._job, self._member, self._scratch, self._has_resumed = job, member, scratch, False
         self._logs = [*map(self._on_disk, member.logs)]
-        self._home_file = self._on_disk(member.home_file) if member.home_file else kept_home_file(self._logs)
+        self._home_file = self._on_disk(member.home_file) if member.home_file else None
 
     def outcome(self) -> Outcome:
         if (out := self._job.out) is None:

@@ -65,7 +65,7 @@ class Resumable(Replay):
         if self.resumed:
             self._tally: Tally = _unpickled(self._saved_tally, self._surroundings)
         else:
-            self._tally = Tally(log, engine, self._journal, notes, began)
+            self._tally = Tally(log, engine, self._journal, notes, began, self.forgotten)
         yield self._tally
 
     def steps(self, log: Log, engine: Engine, shown: Callable[[Batch], Batch] = lambda batch: batch) -> Iterator[Step]:

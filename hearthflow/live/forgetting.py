@@ -1,6 +1,6 @@
 """Has a state folder forget a span, a room or a light."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from hearthflow.engine.sensors import Sensors
@@ -40,10 +40,10 @@ def forget(state: PathName, *requests: str, undo: bool = False) -> list[str]:
     return after
 
 
-def add_records(folder: Path, requests: list[str]) -> None:
+def add_records(folder: Path, requests: Sequence[str]) -> None:
     """For history that is about to be replayed into the folder."""
     if requests:
-        _write(folder, forgotten_in(folder / FOLDER) + requests)
+        _write(folder, [*forgotten_in(folder / FOLDER), *requests])
 
 
 def _write(folder: Path, requests: Iterable[str]) -> None:

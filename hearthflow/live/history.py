@@ -13,13 +13,11 @@ from hearthflow.engine.messages import NUMBER
 from hearthflow.engine.pipeline import Part
 from hearthflow.errors import SettingError
 from hearthflow.live import folder
-from hearthflow.live.forgetting import add_records
-from hearthflow.live.kept_home import kept_home_file
 from hearthflow.live.overlap import Overlap
 from hearthflow.live.renames import path_of
 from hearthflow.live.state import State
-from hearthflow.replay.archive.segments import FOLDER, Entry, Facts, Record
-from hearthflow.replay.forgetting import forgotten_in
+from hearthflow.replay.archive.kept_home import kept_home_file
+from hearthflow.replay.archive.segments import Entry, Facts, Record
 from hearthflow.replay.log import Log
 from hearthflow.replay.replay import PathName, Replay
 
@@ -28,12 +26,22 @@ if TYPE_CHECKING:
 
 
 class ContinuedReplay(Replay):
-    """A `Replay` that goes on from the folder `state` and adds to it. It skips what the folder has had already."""
+    """A `Replay` that goes on from the folder `state` and adds to it. It skips what the folder has had already.
 
-    def __init__(self, *logs: "Given | list[Given]", state: PathName, **settings: Any) -> None:
+    `on_start` is called once the log has been accepted, before its first event is archived.
+    """
+
+    def __init__(
+        self,
+        *logs: "Given | list[Given]",
+        state: PathName,
+        on_start: Callable[[], None] = lambda: None,
+        **settings: Any,
+    ) -> None:
         super().__init__(*logs, **settings)
-        self._folder = folder.named(state)
-        self.home_file = self.home_file or kept_home_file([self._folder])
+        self._folder, self._on_start = folder.named(state), on_start
+        if settings.get("home") is None:
+            self.home_file = kept_home_file([self._folder, *self.logs])
         if any(self._folder.resolve().is_relative_to(own.resolve()) for own in self._folders):
             raise SettingError(f"The state folder {state} is among the logs. Keep it elsewhere.")
 
@@ -41,9 +49,8 @@ class ContinuedReplay(Replay):
     def engine_for(self, pipeline: Part, home: Home) -> Iterator[Engine]:
         with ExitStack() as stack:
             claim = stack.enter_context(folder.locked(self._folder))
-            add_records(self._folder, self.forgotten)
-            self.forgotten = forgotten_in(self._folder / FOLDER)  # A report must heed the folder's older records too.
-            self._state = stack.enter_context(closing(State(claim, pipeline, self._tz, self.home_file)))
+            self._state = stack.enter_context(closing(State(claim, pipeline, self._tz, self.home_file, self.forgotten)))
+            self.forgotten = self._state.forgotten  # The scores must heed the folder's older records too.
             if self._state.ledger.as_written and self._tz:
                 raise SettingError(f"The times in {self._folder} have no zone, so --tz cannot be given now.")
             for _ in self._state.recover(self._state.ledger.records):
@@ -53,11 +60,13 @@ class ContinuedReplay(Replay):
 
     def steps(self, log: Log, engine: Engine, shown: Callable[[Batch], Batch] = lambda batch: batch) -> Iterator[Step]:
         state, ledger = self._state, self._state.ledger
+        local_clock = self._local_clock(log.home) if log.merger.rows else {}
         state.begin()
+        self._on_start()
         overlap, skipped = Overlap(ledger), 0
         names = {path: name for own, name in log.names.items() if (path := path_of(own)) not in ledger.names}
         if log.merger.rows:
-            state.note(self._local_clock(log.home) | {"names": names})
+            state.note(local_clock | {"names": names})
         for batch, clock, _ in self.pieces(log, log.home):
             entries = _entries(shown(batch), log.home)
             if entries and entries[0].time <= state.clock:

@@ -5,7 +5,9 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
 
 from hearthflow.engine.batch import BATCH_ROWS, EMPTY, Batch
 from hearthflow.engine.engine import Step
@@ -27,10 +29,17 @@ _EXPECTED_FOR = 30 * SECOND
 _EVENTS_PER_CHECKPOINT = 500_000  # A restart runs no more than these again.
 
 
+def _at_least_a_day(keep: timedelta | None) -> timedelta | None:
+    """Whoever means months by 6m, or days by 400, must not lose the archive for it."""
+    if keep is not None and keep < timedelta(days=1):
+        raise ValueError(f"that would keep only {keep} of events; give at least a day, as in 180d")
+    return keep
+
+
 class Keeping:
     """A household's `settings`."""
 
-    keep: DurationOrNever
+    keep: Annotated[DurationOrNever, AfterValidator(_at_least_a_day)]
     sync_every: PositiveDuration
     checkpoint_every: PositiveDuration
 

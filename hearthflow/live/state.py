@@ -3,7 +3,7 @@
 import json
 import threading
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from datetime import timedelta
@@ -18,12 +18,13 @@ from hearthflow.engine.pipeline import Part
 from hearthflow.engine.times import BEFORE_ALL, NEVER, micros
 from hearthflow.engine.zone import Zone
 from hearthflow.errors import HearthflowError, StateError, explain
-from hearthflow.live import kept_home
 from hearthflow.live.archive import Archive
 from hearthflow.live.checkpoints import Checkpoint, checkpoints_in, write_checkpoint
 from hearthflow.live.folder import Claim, log, replacing
+from hearthflow.live.forgetting import add_records
 from hearthflow.live.stream import Stream
 from hearthflow.operators.adaptation.adaptive import Adaptive
+from hearthflow.replay.archive import kept_home
 from hearthflow.replay.archive.ledger import Ledger, last_ledger
 from hearthflow.replay.archive.moves import placed_in
 from hearthflow.replay.archive.segments import FOLDER, Facts, Record, segments_in
@@ -38,9 +39,12 @@ _WRITER, _WRITERS_TURN = ThreadPoolExecutor(1, "hearthflow-checkpoint"), threadi
 class State:
     """The engine starts at a checkpoint, and `recover` brings it up to the archive's end."""
 
-    def __init__(self, claim: Claim, pipeline: Part, tz: str | None, home_file: Path | None) -> None:
-        folder = claim.folder
-        pipeline = forgetting(forgotten_in(folder / FOLDER), pipeline)
+    def __init__(
+        self, claim: Claim, pipeline: Part, tz: str | None, home_file: Path | None, forget: Sequence[str] = ()
+    ) -> None:
+        folder, self._to_forget = claim.folder, forget
+        self.forgotten = [*forgotten_in(folder / FOLDER), *forget]
+        pipeline = forgetting(self.forgotten, pipeline)
         self._claim, self._pipeline = claim, pipeline
         home, self._kept_home = Home(tz), folder / FOLDER / kept_home.FILE
         if home_file is None and self._kept_home.exists():
@@ -97,7 +101,8 @@ class State:
             self.home.zone = self.ledger.local_clock()
 
     def begin(self) -> None:
-        """Record the zone and the home file, once nothing stands in the way of the run."""
+        """Record the zone, the home file and what to forget, once nothing stands in the way of the run."""
+        add_records(self._claim.folder, self._to_forget)
         kept = self._kept_home.read_bytes() if self._kept_home.exists() else None
         if self._home_text is not None and self._home_text != kept:
             with replacing(self._kept_home, self._claim.desk) as file:

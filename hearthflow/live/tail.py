@@ -35,7 +35,8 @@ class FileFeed:
         try:
             with reading(self.name):
                 if position is None and self.path.exists():
-                    refuse_an_export(self.path, self._new_reader())
+                    with opened(self.path) as file:
+                        refuse_an_export(self.name, file, self._new_reader())
                 while not inlet.stopping.is_set():
                     if (now := self._look()) != seen:
                         try:

@@ -23,6 +23,7 @@ from hearthflow.errors import HearthflowError, SettingError
 from hearthflow.evaluation.findings import gather_findings
 from hearthflow.pipelines import Loader
 from hearthflow.predictors import load_model, with_model
+from hearthflow.replay.archive.kept_home import kept_home_file
 from hearthflow.replay.files import find_files
 from hearthflow.replay.forgetting import forgetting, forgotten_by
 from hearthflow.replay.home_file import apply_home_file, unused_entries
@@ -109,9 +110,9 @@ class _Settings:
 class Replay:
     """One home's history: files, folders, DataFrames or `-`, merged by time.
 
-    `tz` is the home's zone and `home` a home file. Only events from `start` and before `until` are replayed,
-    at `speed` times real time, or as fast as possible. With `fast_forward`, that speed holds only from a busy hour
-    near the end. `reading` says how to read what a log leaves open:
+    `tz` is the home's zone and `home` a home file, by default a state folder's own. Only events from `start` and before
+    `until` are replayed, at `speed` times real time, or as fast as possible. With `fast_forward`, that speed holds only
+    from a busy hour near the end. `reading` says how to read what a log leaves open:
     `format`, `time_column`, `sensor_column`, `value_column`, `label`, `room`, `dates`, `decimal` and `encoding`;
     for audio, `sound_start`, `sound_thresholds`, `pcm_rate`, `pcm_format` and `pcm_channels`.
     `forget` leaves out spans, written `FROM..UNTIL`, and resets rooms or sensors, written `NAME@TIME`.
@@ -140,7 +141,7 @@ class Replay:
         self._folders = [path for log in named if (path := Path(log).expanduser()).is_dir()]
         self._tz = tz
         self.forgotten = forgotten_by(settings["forget"], self._files)
-        self.home_file = None if home is None else Path(home).expanduser()
+        self.home_file = kept_home_file(named) if home is None else Path(home).expanduser()
         self._start, self._until = read_moment(start), read_moment(until)
 
     @property
@@ -211,7 +212,7 @@ class Replay:
     @contextmanager
     def tally_for(self, log: Log, engine: Engine, notes: list[str], began: float) -> Iterator[Tally]:
         with Spool() as spool:
-            yield Tally(log, engine, spool, notes, began)
+            yield Tally(log, engine, spool, notes, began, self.forgotten)
 
     @contextmanager
     def parsed(self, progress: Progress) -> Iterator[Log]:

@@ -1,17 +1,21 @@
 """What a replay did."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
+from hearthflow.engine.batch import Batch
 from hearthflow.engine.engine import Engine, Step
+from hearthflow.engine.pipeline import Pipeline
 from hearthflow.engine.times import BEFORE_ALL
 from hearthflow.evaluation.findings import Findings
 from hearthflow.evaluation.lights import LightScore, LightScorer, mean_ap
 from hearthflow.evaluation.rooms import RoomScore, RoomScorer
 from hearthflow.evaluation.training_spans import room_seen_until, seen_until, trained_rooms, trained_spans
+from hearthflow.replay.forgetting import forgetting
 from hearthflow.replay.log import Log
 from hearthflow.replay.rejects import Rejected
 from hearthflow.spool import Spool
@@ -53,10 +57,13 @@ class Summary:
 
 
 class Tally:
-    """Builds the summary while a replay runs."""
+    """Builds the summary while a replay runs. What is `forgotten` counts among the events, but is not scored."""
 
-    def __init__(self, log: Log, engine: Engine, spool: Spool, notes: list[str], began: float) -> None:
+    def __init__(
+        self, log: Log, engine: Engine, spool: Spool, notes: list[str], began: float, forgotten: Sequence[str] = ()
+    ) -> None:
         home = engine.home
+        self._sieve = Engine(forgetting(forgotten, Pipeline()), home) if forgotten else None
         self.events_in = self._events_out = self._annotations = 0
         self._annotation_codes = [home.sensors.code(log.home.sensors.names[code]) for code in log.annotations]
         self._log, self._home, self._notes, self._began = log, home, notes, began
@@ -67,8 +74,12 @@ class Tally:
         self._last: int | None = None
 
     def count(self, step: Step) -> None:
-        self._scorer.watch(step)
-        self._rooms.watch(step)
+        scored = step
+        if self._sieve is not None:
+            kept = [own.outputs for own in self._sieve.steps(step.inputs, step.clock)]
+            scored = step._replace(inputs=Batch.concat(kept))
+        self._scorer.watch(scored)
+        self._rooms.watch(scored)
         self._events_out += len(step.outputs)
         if len(step.inputs):
             self.events_in += len(step.inputs)

@@ -49,7 +49,7 @@ def train(
             predictor = _trainable("lights" if has_lights else "occupancy")
             notes += ["The log has no light, so the model is occupancy."] * (not has_lights)
         engine = Engine(forgetting(history.forgotten, predictor), log.home)
-        tally = Tally(log, engine, spool, notes, began)
+        tally = Tally(log, engine, spool, notes, began, history.forgotten)
         for step in history.steps(log, engine):
             tally.count(step)
             progress("replaying", tally.events_in, log.merger.rows)
