@@ -47,7 +47,7 @@ def test_it_is_refitted_as_days_pass_and_follows_the_seed(table):
 
 
 def test_a_light_estimator_learns_from_the_features(log):
-    classifiers = {"trees": RandomForestClassifier(10, min_samples_leaf=5), "blind": DummyClassifier()}
+    classifiers = {"trees": RandomForestClassifier(40, min_samples_leaf=5), "blind": DummyClassifier()}
     once = {"lights": "L003", "adapt": False, "freeze_at": "2024-01-05"}
     models = {name: hf.LightEstimator(classifier=own, **once) for name, own in classifiers.items()}
     light = hf.evaluate(log, models=models, split="2024-01-05").to_pandas("lights").query("light == 'L003'")

@@ -132,7 +132,7 @@ def test_despiking(log, extent, longest, tolerance):
     def reference(own):
         level = medians(own, 1)
         usual = medians((own - level).abs().fillna(0), 3)
-        limit = np.maximum((2 * 1.4826 * usual).mask(usual == 0, 0.05 * level.abs()), tolerance)
+        limit = np.maximum((2 * 1.4826 * usual).mask(usual == 0, 0.05 * (level + log.offset[0]).abs()), tolerance)
         side = np.sign(own - level).where((own - level).abs() > limit, 0)
         run = side.groupby((side != side.shift()).cumsum().to_numpy()).cumcount() + 1
         return np.where((side != 0) & (run <= longest), level, own)

@@ -22,7 +22,7 @@ from hearthflow.models.lights.rules import Rules
 from hearthflow.models.model import Model, Weights
 from hearthflow.operators.adaptation.adaptive import Table
 from hearthflow.operators.adaptation.memory import Columns
-from hearthflow.operators.lights import SUGGEST
+from hearthflow.operators.lights import SUGGEST, result_of
 from hearthflow.operators.lights.automations import Automations
 from hearthflow.operators.lights.features import HomeFeatures
 from hearthflow.operators.lights.learning import LightLearning
@@ -73,6 +73,7 @@ class Lights(LightLearning):
         precision = self.precision or (_USUAL_PRECISION if self.false_alarms_a_day is None else None)
         self._suggestions = Suggestions(micros(self.horizon), precision, self.false_alarms_a_day)
         self._automations = Automations()
+        self._suggest_codes: list[int] = []  # By light.
 
     def answer(self, moments: Moments, rows: slice, events: Batch, ctx: Context) -> Batch:
         queue, examples, models = self._lessons.latest, self.examples(rows), self.models()
@@ -167,6 +168,9 @@ class Lights(LightLearning):
         return Batch.concat([part for own in described for part in self._online.on_batch(own, ctx)]).value
 
     def _with_suggestions(self, output: Batch, moments: Moments, rows: Examples, chances: Array, home: Home) -> Batch:
+        # A light has this sensor from the start, so that it can be announced before its first suggestion.
+        while len(self._suggest_codes) < len(self._watcher.lights):
+            self._suggest_codes.append(result_of(self._watcher.lights[len(self._suggest_codes)], SUGGEST, home.sensors))
         if not (due := self._suggestions.due(moments.time, chances, rows.is_off)):
             return output
         watcher, messages = self._watcher, []
@@ -176,7 +180,7 @@ class Lights(LightLearning):
             why = reason(moved, rows.features[row], int(rows.token[row]), lights[target], watcher)
             messages.append(home.messages.code(why))
         places, targets = np.array(due).T
-        codes = watcher.codes_of(SUGGEST, home.sensors)[targets]
+        codes = np.take(self._suggest_codes, watcher.light_of_target[targets])
         own = Batch(moments.time[places], codes, chances[places, targets].astype(float).round(6), messages)
         after_their_moment = moments.light_is_off.sum(axis=1).cumsum()[places]
         return Batch(

@@ -13,6 +13,7 @@ from hearthflow.engine.messages import NUMBER
 from hearthflow.models.lights.examples import NOTHING, Examples
 from hearthflow.models.lights.minute_model import MinuteModel
 from hearthflow.models.model import Model, Weights
+from hearthflow.operators.lights import result_of
 from hearthflow.operators.lights.single import Count, Rate, Single
 from hearthflow.operators.lights.watcher import Moments
 
@@ -86,6 +87,7 @@ class EachMinute(Single):
         self, suffix: str, time: Array, values: Array, is_due: Array, ctx: Context, message: int = NUMBER
     ) -> Results:
         """`values` and `is_due` are [minute, target]. Where there is no value, nothing is emitted."""
-        codes = self._watcher.codes_of(suffix, ctx.home.sensors)
+        lights = self._watcher.lights[self._watcher.light_of_target].tolist()
+        codes = np.array([result_of(light, suffix, ctx.home.sensors) for light in lights], np.int32)
         rows, targets = (is_due & ~np.isnan(values)).nonzero()
         return rows, Batch(time[rows], codes[targets], values[rows, targets].astype(np.float64).round(6), message)

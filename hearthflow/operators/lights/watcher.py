@@ -49,7 +49,7 @@ class LightWatcher(Stateful):
         self.subjects = [""] * len(self.traits)  # The sensor that each column is about.
         self.widths_at_targets: list[int] = []  # How many columns there were when each target joined.
         self.results = np.zeros(0, np.int32)  # By light: the code of LIGHT/turn_on.
-        self._lights = np.zeros(0, np.int32)
+        self.lights = np.zeros(0, np.int32)  # Their codes.
         self._targets = np.zeros((0, 2), np.int32)  # Its light and its switch.
         self._states, self._slots = np.zeros(0, np.uint8), np.zeros((0, AMBIENT + 1), np.int32)
         self._switches, self._measures = np.zeros(0, traces.SWITCH), np.zeros(0, traces.MEASURE)
@@ -63,15 +63,10 @@ class LightWatcher(Stateful):
 
     def are_lights(self, sensors: Sensors) -> Array:
         """By light, whether it has spoken in this run and has not turned out to be something else."""
-        return (sensors.roles[self._lights] & IS_LIGHT != 0) & (self._states[self._lights] != UNKNOWN)  # type: ignore[no-any-return]
+        return (sensors.roles[self.lights] & IS_LIGHT != 0) & (self._states[self.lights] != UNKNOWN)  # type: ignore[no-any-return]
 
     def names(self, group: int) -> list[str]:
         return [name for own, name in self.members if own == group]
-
-    def codes_of(self, suffix: str, sensors: Sensors) -> Array:
-        """By target, the code of its result with this suffix."""
-        lights = self._lights[self.light_of_target].tolist()
-        return np.array([result_of(light, suffix, sensors) for light in lights], np.int32)
 
     def describe(
         self, batch: Batch, until: int, room: int, home: Home, wanted: Callable[[str], bool]
@@ -80,7 +75,7 @@ class LightWatcher(Stateful):
         sensors, zone = home.sensors, home.zone
         self._make_room(sensors)
         events = batch.time, batch.sensor, batch.value, batch.origin
-        known = self._home, self._states, self._slots, self._switches, self._measures, self._lights, self._targets
+        known = self._home, self._states, self._slots, self._switches, self._measures, self.lights, self._targets
         while True:
             rows, used, group = _describe(
                 events, until, room, sensors.roles, (zone.starts, zone.offsets), known, len(self.traits)
@@ -101,7 +96,7 @@ class LightWatcher(Stateful):
         if slots[group] >= 0:
             return
         if group == LIGHT:
-            slots[group], self._lights = len(self._lights), np.append(self._lights, np.int32(code))
+            slots[group], self.lights = len(self.lights), np.append(self.lights, np.int32(code))
             self.results = np.append(self.results, np.int32(result_of(code, TURN_ON, sensors)))
         elif group == TARGET:
             for other in (LIGHT, SWITCH):
