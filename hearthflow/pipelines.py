@@ -136,7 +136,9 @@ def _by_name(name: str) -> Any:
     if name in installed.names:
         return _run_users_code(installed[name].load, f"Cannot load the installed operator {name}")
     known = [*PIPELINES, *op.OPERATORS, *installed.names]
-    raise SettingError(f"Unknown pipeline or operator {name!r}. {suggest(name, known)}")
+    forms = "Write settings as in resample:every=1h,how=max, and a class of your own as mine.py:Idle."
+    hint = forms if re.search("[:=]", name) else suggest(name, known)
+    raise SettingError(f"Unknown pipeline or operator {name!r}. {hint}")
 
 
 def _is_usable(value: object, module: ModuleType) -> bool:

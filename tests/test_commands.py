@@ -99,6 +99,7 @@ def test_a_wrong_value_of_any_option_is_refused_and_leaves_nothing(hearthflow, n
     ("line", "code", "message"),
     [
         ("replay log.txt --pipeline ligths", 2, "Did you mean 'lights'"),
+        ("replay log.txt --pipeline 'resample every=1h'", 2, "Write settings as in resample:every=1h"),
         ("replay ~log.txt", 2, "write ~/."),
         ("replay log.txt missing.txt", 1, "There is no file"),
         ("replay log.txt --ui-address 127.0.0.1:99999", 2, "Write the page's address"),
@@ -137,10 +138,18 @@ def test_the_demo_checks_its_options_before_it_simulates(hearthflow, monkeypatch
 
 def test_report_prints_its_answers(hearthflow):
     frame(visits(4, rounds=20)).replace("light.hall", "light.<b>&hall").to_csv("home.csv", index=False)
-    printed = " ".join(hearthflow("report home.csv --pipeline apriori").stdout.split())
+    Path("home.toml").write_text('[sensors."light.<b>&hall"]\nroom = "porch"')
+    printed = " ".join(hearthflow("report home.csv --pipeline apriori --home home.toml").stdout.split())
     assert "False alarms a day" in printed.partition("light.<b>&hall")[0]
-    assert "Well" in printed.partition("light.<b>&hall")[2].split()[:2]
+    assert printed.partition("light.<b>&hall")[2].split()[:2] == ["(porch)", "Well"]
     assert "AUTOMATIONS WORTH HAVING - When door" in printed
+
+
+def test_an_export_without_a_zone_is_said_to_be_in_utc(hearthflow, write):
+    write("entity_id,state,last_changed\nlight.hall,on,2024-01-01T10:00:01.000Z\n", "history.csv")
+    assert "--tz" in hearthflow("replay history.csv --pipeline clean").stderr
+    assert hearthflow("replay history.csv --pipeline clean --tz UTC --state state").stderr == ""
+    assert "--tz" not in hearthflow("replay history.csv --state state").stderr
 
 
 def test_a_state_folder_goes_on_with_what_it_was_last_given(hearthflow, write):
@@ -158,7 +167,8 @@ def test_a_state_folder_goes_on_with_what_it_was_last_given(hearthflow, write):
     assert emitted("run - --state ../state", 11) == ["2024-02-01T11:00:00.000000+09:00,c,1.5,"]
     assert emitted("run - --state ../state --pipeline normalise", 12) == ["2024-02-01T12:00:00.000000+09:00,b,1.5,"]
     assert [own.split(",")[1] for own in emitted("replay ../state --pipeline normalise", 0)] == ["b"] * 3
-    assert "rebuilt" not in hearthflow("replay ../log.txt --state ../state").stderr
+    done = hearthflow("replay ../log.txt --state ../state --from 2024-03-01")
+    assert (done.exit_code, "rebuilt" in done.stderr) == (0, False)
 
 
 def test_an_interrupted_replay_leaves_the_zone_that_it_archived_with(hearthflow, write):
@@ -173,6 +183,19 @@ def test_an_export_on_standard_input_is_refused(hearthflow):
     rows = "".join(f"2024-01-01 {hour:02}:00:00 {sensor} ON\n" for sensor in ("M001", "M002") for hour in range(24))
     done = hearthflow("run - --state state --pipeline clean", stdin=rows)
     assert (done.exit_code, "replay --state" in done.stderr, Path("state").exists()) == (1, True, False)
+
+
+@pytest.mark.parametrize("older", ["10:00:03 M002 ON", "09:00:00 M001 OFF"], ids=["a new sensor", "before the first"])
+def test_history_that_a_state_folder_lacks_is_not_taken_for_duplicates(hearthflow, write, older):
+    def counts(line):
+        summary = json.loads(hearthflow(f"replay {line} --pipeline clean --json").stdout)
+        return summary["events_in"], summary["duplicates"]
+
+    write(f"2024-01-01 {older}\n2024-01-01 11:00:00 M001 OFF\n", "more.txt")
+    assert [counts("log.txt --state state") for _ in range(2)] == [(3, 0), (0, 3)]
+    refusal = assert_refused(hearthflow, "replay more.txt --state state").stderr
+    assert counts("more.txt state --state both") == (5, 0)
+    assert counts(f"more.txt --state state --from {refusal.split()[-1].rstrip('.')}") == (1, 0)
 
 
 def test_a_live_fleet_remembers_its_pipeline(hearthflow, write, monkeypatch, mosquitto):

@@ -135,6 +135,19 @@ def test_a_state_folder_among_the_homes_brings_its_home_file(tmp_path, write):
     assert hf.Fleet(tmp_path / "states", workers=1).run("clean").summaries["one"]["turn_ons"] == {"a": 0}
 
 
+def test_a_state_folder_that_has_forgotten_a_span_can_be_checkpointed(tmp_path, write):
+    log = write(
+        "".join(
+            f"2024-01-0{day} {hour} L001 {word}\n"
+            for day in "123"
+            for hour, word in [("10:00", "OFF"), ("11:00", "ON")]
+        )
+    )
+    hf.ContinuedReplay(log, state=tmp_path / "states/one", forget="2024-01-02..2024-01-03").run("clean")
+    summary = hf.Fleet(tmp_path / "states", checkpoint_every="1ms").run("clean", tmp_path / "out").summaries["one"]
+    assert (summary["turn_ons"], summary["notes"]) == ({"L001": 2}, [])
+
+
 PACKAGE = """
 from datetime import timedelta
 from importlib.resources import files

@@ -31,7 +31,7 @@ def test_the_recorder_is_read_with_its_wal_and_left_as_it_is(recorder):
         ("sensor.b", None, "illuminance", "lx"),
     ]
     result = read(recorder.path.parent)
-    assert (described(result), result.summary.notes) == (expected, [])
+    assert (described(result), ["--tz" in note for note in result.summary.notes]) == (expected, [True])
     assert rows(result)[1][0] == "2024-01-01T10:00:01.123456+00:00"
 
     recorder.database.close()

@@ -41,6 +41,7 @@ def test_a_page_explains_each_parameter_and_its_table_gives_the_defaults(name):
 def test_installed_operators_are_listed_and_a_broken_one_is_reported(write, tmp_path):
     write("Metadata-Version: 2.1\nName: mine\nVersion: 1\n", "mine-1.dist-info/METADATA")
     points = "left_open = left_open:LeftOpen\nbroken = absent_module:Thing\nhold = left_open:LeftOpen\n"
+    points += "wasted = wasted_light:WastedLight\n"
     write(f"[hearthflow.operators]\n{points}", "mine-1.dist-info/entry_points.txt")
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [ROOT, tmp_path, ROOT / "examples"]))}
     listing = run("operators", env=environment)
@@ -48,6 +49,7 @@ def test_installed_operators_are_listed_and_a_broken_one_is_reported(write, tmp_
     installed = listing.stdout.partition("INSTALLED")[2]
     for part in ["left_open: Report a door", '"10m"', "broken: Cannot load absent_module:Thing", "hold: left_open"]:
         assert part in installed
+    assert '"00:00:00"' in installed.partition("wasted:")[2]
 
 
 def test_a_misspelt_name_gets_a_suggestion():

@@ -7,8 +7,10 @@ import types
 import typing
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
-from datetime import timedelta
+from datetime import date, time, timedelta
+from enum import Enum
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import click
@@ -166,6 +168,12 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if isinstance(value, dict):
         return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, Enum):
+        return _plain(value.value)
+    if isinstance(value, Path):
+        return str(value)
     if isinstance(value, float) and not -float("inf") < value < float("inf"):
         return str(value)
     return value if isinstance(value, str | int | float) else None

@@ -71,6 +71,12 @@ class Archive:
                     expected = number + 1
                     yield number, record
 
+    def began(self) -> int:
+        """The time of the first event, or BEFORE_ALL if there is none or it has been deleted."""
+        if not segment_path(self._folder, 0).exists():
+            return BEFORE_ALL
+        return next((record.entries[0].time for _, record in self.records(0) if record.entries), BEFORE_ALL)
+
     def forget(self, before: int, needed_from: int) -> None:
         """Delete the segments that end before a time, and before the record number from which a restart may read."""
         for path, following in pairwise(segments_in(self._folder)):

@@ -4,14 +4,16 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from hearthflow.decoders.readings import Sender
-from hearthflow.engine.batch import Batch
+from hearthflow.engine.batch import Batch, Origin
 from hearthflow.engine.engine import Engine, Step
 from hearthflow.engine.home import Home
 from hearthflow.engine.kinds import ANNOTATION
 from hearthflow.engine.messages import NUMBER
 from hearthflow.engine.pipeline import Part
-from hearthflow.errors import SettingError
+from hearthflow.errors import LogError, SettingError
 from hearthflow.live import folder
 from hearthflow.live.overlap import Overlap
 from hearthflow.live.renames import path_of
@@ -23,6 +25,9 @@ from hearthflow.replay.replay import PathName, Replay
 
 if TYPE_CHECKING:
     from hearthflow.replay.replay import Given
+
+
+_MERGING = "replay the log and the folder together, with a new folder for --state"
 
 
 class ContinuedReplay(Replay):
@@ -61,9 +66,10 @@ class ContinuedReplay(Replay):
     def steps(self, log: Log, engine: Engine, shown: Callable[[Batch], Batch] = lambda batch: batch) -> Iterator[Step]:
         state, ledger = self._state, self._state.ledger
         local_clock = self._local_clock(log.home) if log.merger.rows else {}
+        overlap, skipped = Overlap(ledger), 0
+        self._refuse_an_unknown_past(log, overlap.end)
         state.begin()
         self._on_start()
-        overlap, skipped = Overlap(ledger), 0
         names = {path: name for own, name in log.names.items() if (path := path_of(own)) not in ledger.names}
         if log.merger.rows:
             state.note(local_clock | {"names": names})
@@ -81,11 +87,29 @@ class ContinuedReplay(Replay):
         if skipped:
             folder.log.info(
                 f"{skipped:,} events are older than the last in {self._folder}, and were skipped. If it has not had "
-                "them, replay the log and the folder together, with a new folder for --state."
+                f"them, {_MERGING}."
             )
         state.mark(ledger.sinks)
         state.checkpoint(keep=None)
         state.archive.sync()
+
+    def _refuse_an_unknown_past(self, log: Log, end: int) -> None:
+        """Events before `end` will be skipped. Those of a new sensor, or from before the first, are no duplicates."""
+        state, names = self._state, log.home.sensors.names
+        find, began = state.home.sensors.find, state.archive.began()
+        heard = {find(name, -1) for name in state.ledger.heard}
+        for batch, clock, _ in self._preview(log, log.home):
+            older = batch.take((batch.time < end) & (batch.origin != Origin.SNAPSHOT))
+            codes, firsts = np.unique(older.sensor, return_index=True)
+            for code, time in zip(codes.tolist(), older.time[firsts].tolist(), strict=True):
+                if time < began or find(names[code], -2) not in heard:
+                    first, last = (state.home.zone.to_datetime(own).isoformat() for own in (time, end))
+                    raise LogError(
+                        f"{self._folder} has not had {names[code]!r} at {first}, but has gone on to {last}. "
+                        f"To learn from both, {_MERGING}. To leave the older events out, give --from {last}."
+                    )
+            if clock >= end:
+                return
 
     def _local_clock(self, home: Home) -> Facts:
         ledger, zone = self._state.ledger, home.zone

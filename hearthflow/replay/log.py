@@ -149,6 +149,14 @@ class Log:
         self._options.refuse_unmatched_labels(sorted(self.sensors))
         self.notes += dict.fromkeys(self._senders.notes)
         _set_local_clock(self.home, self._times)
+        zone = self.home.zone
+        if not (zone.name or zone.offsets.any()) and any(
+            own.startswith("Home Assistant") for own in self.formats.values()
+        ):
+            self.notes.append(
+                "Home Assistant's times are in UTC, and so is every time of day here, also in an automation. "
+                "Give the home's zone with --tz."
+            )
 
 
 def _have_malloc_reuse_memory() -> None:
