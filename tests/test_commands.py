@@ -51,7 +51,7 @@ def hearthflow(tmp_path, write, monkeypatch):
     def typed(line, *more, stdin=LOG):
         with write(stdin, "stdin").open() as file:
             monkeypatch.setattr("hearthflow.live.standard_input.sys", type("sys", (), {"stdin": file}))
-            return invoke(*shlex.split(line), *more)
+            return invoke(*shlex.split(line), *more, input=stdin)
 
     monkeypatch.chdir(tmp_path)
     write(LOG), write(LOG, "homes/a.txt")
@@ -100,6 +100,7 @@ def test_a_wrong_value_of_any_option_is_refused_and_leaves_nothing(hearthflow, n
     [
         ("replay log.txt --pipeline ligths", 2, "Did you mean 'lights'"),
         ("replay log.txt --pipeline 'resample every=1h'", 2, "Write settings as in resample:every=1h"),
+        ("replay log.txt --encoding \udcff", 2, "Unknown encoding"),
         ("replay ~log.txt", 2, "write ~/."),
         ("replay log.txt missing.txt", 1, "There is no file"),
         ("replay log.txt --ui-address 127.0.0.1:99999", 2, "Write the page's address"),
@@ -171,6 +172,24 @@ def test_a_state_folder_goes_on_with_what_it_was_last_given(hearthflow, write):
     assert (done.exit_code, "rebuilt" in done.stderr) == (0, False)
 
 
+def test_a_run_reads_on_as_the_replay_did_whatever_was_replayed_since(hearthflow, write):
+    def kinds(line, stdin):
+        done = hearthflow(f"{line} --state state --out -", stdin=stdin)
+        return [row.split(",")[1:3] for row in done.stdout.splitlines()[1:]]
+
+    operator = "def on_event(self, event, ctx): ctx.emit(event.kind, event.value)"
+    write(f"import hearthflow as hf\nclass Kind(hf.Operator):\n  {operator}", "kind.py")
+    table = 'time,co2,busy\n{} 10:00,"1,500",1\n'.format
+    given = "--dates day-first --decimal comma --label busy --pipeline kind.py:Kind"
+    write(table("01/02/2024"), "größe\udcff.csv")
+    assert kinds(f"replay größe\udcff.csv {given}", "") == [["co2", "1.5"], ["label", "1"]]
+    assert kinds(f"replay - {given}", table("02/02/2024")) == [["co2", "1.5"], ["label", "1"]]
+    assert kinds("replay log.txt --from 2024-03-01 --decimal point", "") == []
+    assert kinds("run - --room new", table("03/02/2024")) == [["co2", "1.5"], ["label", "1"]]
+    assert kinds("run - --room newer --label ''", table("04/02/2024"))[1] == ["binary", "1"]
+    assert "--label" not in hearthflow("run - --state state", stdin="").stderr
+
+
 def test_an_interrupted_replay_leaves_the_zone_that_it_archived_with(hearthflow, write):
     write("import hearthflow as hf\nclass Stop(hf.Operator):\n  def on_event(*_): raise KeyboardInterrupt", "stop.py")
     hearthflow("run - --state state --pipeline clean --tz Asia/Tokyo", stdin="")
@@ -209,7 +228,7 @@ def test_a_live_fleet_remembers_its_pipeline(hearthflow, write, monkeypatch, mos
 def test_a_model_is_remembered_until_a_pipeline_is_given(hearthflow):
     def recalled(options):
         hearthflow(f"replay log.txt --state state {options}")
-        return json.loads(Path("state/archive/options.json").read_text())
+        return json.loads(Path("state/archive/options.json").read_text())["options"]
 
     assert recalled("--pipeline lights --model counts") == recalled("") == {"pipeline": "lights", "model": "counts"}
     assert recalled("--pipeline clean") == {"pipeline": "clean"}

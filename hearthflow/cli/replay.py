@@ -38,7 +38,7 @@ def replay(logs: tuple[str, ...], out: str | None, as_json: bool, state: str | N
     refuse_two_outputs(out, as_json)
     announce_compilation()
     if state is not None:
-        settings.update(state=state, on_start=_recall(state, settings).keep)
+        settings.update(state=state, on_start=_recall(state, settings, logs).keep)
     pipeline, model = settings.pop("pipeline"), settings.pop("model")
     report = None if (file := settings.pop("report")) is None else hf.Report(file)
     with serving(settings) as page:
@@ -50,12 +50,12 @@ def replay(logs: tuple[str, ...], out: str | None, as_json: bool, state: str | N
         linger(page)
 
 
-def _recall(state: str, settings: dict[str, Any]) -> "Recall":
-    from hearthflow.cli.recall import Recall
+def _recall(state: str, settings: dict[str, Any], logs: tuple[str, ...]) -> "Recall":
+    from hearthflow.cli.recall import OF_A_REPLAY, Recall
     from hearthflow.live.folder import named
     from hearthflow.replay.archive.segments import FOLDER
 
-    return Recall(named(state) / FOLDER, settings, ["pipeline", "model"])
+    return Recall(named(state) / FOLDER, settings, OF_A_REPLAY, logs)
 
 
 def run_and_show(

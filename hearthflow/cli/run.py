@@ -62,7 +62,7 @@ def run(**settings: Any) -> None:
 
     out, as_json = settings["out"], settings["as_json"]
     refuse_two_outputs(out, as_json)
-    recall = Recall(named(settings["state"]) / FOLDER, settings, OF_A_RUN)
+    recall = Recall(named(settings["state"]) / FOLDER, settings, OF_A_RUN, settings["feeds"])
     announce_compilation()
     with show_messages(), redirect_stdout(sys.stderr) if as_json else nullcontext():
         feeds = [_feed(address, settings) for address in settings["feeds"]]

@@ -48,7 +48,7 @@ class ReadOptions:
         self._matched: set[str] = set()
         try:
             "a".encode(self.encoding or "utf-8")
-        except LookupError:
+        except (LookupError, UnicodeError):
             raise SettingError(f"Unknown encoding {self.encoding!r}. Write one like cp1252 or latin-1.") from None
         if self.sound_thresholds is not None:
             self.sound_thresholds = checked_thresholds(self.sound_thresholds)
