@@ -217,6 +217,14 @@ def test_history_that_a_state_folder_lacks_is_not_taken_for_duplicates(hearthflo
     assert counts(f"more.txt --state state --from {refusal.split()[-1].rstrip('.')}") == (1, 0)
 
 
+def test_a_folder_that_is_merged_with_an_older_export_passes_its_zone_on(hearthflow, write):
+    write("entity_id,state,last_changed\nlight.hall,on,2023-07-01T10:00:01.000Z\n", "history.csv")
+    hearthflow("replay log.txt --pipeline clean --tz Europe/Berlin --state old")
+    hearthflow("replay history.csv old --pipeline clean --state new")
+    done = hearthflow("run - --state new --out -", stdin="time,sensor,value\n2024-07-01T10:00:00Z,a,1\n")
+    assert done.stdout.endswith("2024-07-01T12:00:00.000000+02:00,a,1,\n")
+
+
 def test_a_live_fleet_remembers_its_pipeline(hearthflow, write, monkeypatch, mosquitto):
     monkeypatch.setattr("hearthflow.fleet.live.fleet.LiveFleet._oversee", lambda fleet: None)
     write("prefix\nhomes/a", "homes.csv")

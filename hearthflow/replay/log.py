@@ -15,7 +15,7 @@ from hearthflow.engine.batch import Piece
 from hearthflow.engine.home import Home
 from hearthflow.engine.kinds import ANNOTATION
 from hearthflow.errors import HearthflowError, LogError
-from hearthflow.replay.archive.ledger import last_ledger
+from hearthflow.replay.archive.ledger import Ledger, last_ledger
 from hearthflow.replay.archive.segments import segments_of
 from hearthflow.replay.archive.source import archive_source
 from hearthflow.replay.files import LogFile
@@ -52,6 +52,9 @@ class Log:
         self.formats: dict[str, str] = {}
         self.open_until: int | None = None  # An archive is not finished: this is how far its clock has come.
         self.home, self._options, self._advance = home, options, advance
+        self._ledgers = _ledgers_of(logs)
+        if not home.zone.name:  # An archive's zone is the home's, also for the logs that are named before it.
+            home.zone = next((own.local_clock() for own in self._ledgers.values() if own.zone), home.zone)
         self._opener = Opener(options, self.notes, home.zone)
         self._senders = Senders()
         self.merger = Merger(spool, self._senders.as_sensors)
@@ -104,8 +107,8 @@ class Log:
     def _read_file(self, file: LogFile) -> None:
         name, before = str(file), self._bytes_done
         self._bytes_done += file.size
-        if segments := segments_of(file.path) if file.path else []:
-            self._read_archive(name, segments)
+        if file.path and file in self._ledgers:
+            self._read_archive(name, segments_of(file.path), self._ledgers[file])
             return
         with (
             reading(name),
@@ -115,12 +118,8 @@ class Log:
             for source in sources:
                 self._read(source, lambda: self._advance(before + (stream.tell() if stream.seekable() else 0)))
 
-    def _read_archive(self, name: str, segments: list[Path]) -> None:
-        """It brings the live run's zone, its last heartbeat, and the moments at which its refits took over."""
-        ledger = last_ledger(segments, lambda damage: None)
-        if ledger.zone and not (self.home.zone.name or self._times):
-            self.home.zone = ledger.local_clock()
-            self._opener = Opener(self._options, self.notes, self.home.zone)
+    def _read_archive(self, name: str, segments: list[Path], ledger: Ledger) -> None:
+        """It brings the live run's last heartbeat, and the moments at which its refits took over."""
         self.home.late_refits |= ledger.refit_times()
         self.open_until = max(ledger.clock, self.open_until or ledger.clock)
         self._read(archive_source(name, segments, ledger, self.notes.append, self._senders.moves), lambda: None)
@@ -157,6 +156,12 @@ class Log:
                 "Home Assistant's times are in UTC, and so is every time of day here, also in an automation. "
                 "Give the home's zone with --tz."
             )
+
+
+def _ledgers_of(logs: Sequence["LogFile | pd.DataFrame"]) -> dict[LogFile, Ledger]:
+    """Of the archives among them."""
+    segments = {log: segments_of(log.path) for log in logs if isinstance(log, LogFile) and log.path}
+    return {log: last_ledger(own, lambda damage: None) for log, own in segments.items() if own}
 
 
 def _have_malloc_reuse_memory() -> None:
