@@ -40,8 +40,7 @@ class Rules(TurnOnModel):
         for light in range(rows.lights):
             places, weight, label = self._cases(rows, light, chance)
             if label.any():
-                values = rows.features[places][:, items[:, 0]]
-                holds = (values >= items[:, 1]) & (values <= items[:, 2])
+                holds = _which_hold(rows.features, places, items)
                 if self.items == "state":  # Its own state is what is to be explained.
                     holds &= (holds != label[:, None]).any(axis=0)
                 sets, weights[f"{light}.figures"] = self._mine(holds, label, weight.astype(np.float64), chance)
@@ -121,8 +120,24 @@ class Rules(TurnOnModel):
         return items, np.vstack([figures, [0, rest, rest / base, rest]])
 
 
+@kernel
+def _which_hold(features: Array, places: Array, items: Array) -> Array:
+    holds = np.empty((len(places), len(items)), np.bool_)
+    for row, place in enumerate(places):
+        for item in range(len(items)):
+            value = features[place, np.uint64(items[item, 0])]
+            holds[row, item] = (value >= items[item, 1]) & (value <= items[item, 2])
+    return holds
+
+
+@kernel
 def _sums(holds: Array, weight: Array) -> Array:
-    return np.einsum("rc,r->c", holds, weight)  # type: ignore[no-any-return]
+    sums = np.zeros(holds.shape[1])
+    for row in np.flatnonzero(weight):
+        own = float(weight[row])
+        for column in range(len(sums)):
+            sums[column] += holds[row, column] * own
+    return sums
 
 
 @inlined
