@@ -217,6 +217,14 @@ def test_history_that_a_state_folder_lacks_is_not_taken_for_duplicates(hearthflo
     assert counts(f"more.txt --state state --from {refusal.split()[-1].rstrip('.')}") == (1, 0)
 
 
+def test_a_sensor_whose_events_have_been_deleted_is_still_known(hearthflow, write):
+    later = "".join(f"2024-{month:02}-01 10:00:00 M002 ON\n" for month in range(2, 6))
+    for text in LOG, *later.splitlines(True):
+        hearthflow("run - --state state --pipeline clean --keep 10d", stdin=text)
+    assert not Path("state/archive/000000000000.events").exists()
+    assert json.loads(hearthflow("replay log.txt --state state --pipeline normalise --json").stdout)["duplicates"] == 3
+
+
 def test_a_folder_that_is_merged_with_an_older_export_passes_its_zone_on(hearthflow, write):
     write("entity_id,state,last_changed\nlight.hall,on,2023-07-01T10:00:01.000Z\n", "history.csv")
     hearthflow("replay log.txt --pipeline clean --tz Europe/Berlin --state old")

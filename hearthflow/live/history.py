@@ -97,12 +97,12 @@ class ContinuedReplay(Replay):
         """Events before `end` will be skipped. Those of a new sensor, or from before the first, are no duplicates."""
         state, names = self._state, log.home.sensors.names
         find, began = state.home.sensors.find, state.archive.began()
-        heard = {find(name, -1) for name in state.ledger.heard}
+        heard = {*state.ledger.heard, *(find(name, -1) for name in state.ledger.heard)}  # The codes are for aliases.
         for batch, clock, _ in self._preview(log, log.home):
             older = batch.take((batch.time < end) & (batch.origin != Origin.SNAPSHOT))
             codes, firsts = np.unique(older.sensor, return_index=True)
             for code, time in zip(codes.tolist(), older.time[firsts].tolist(), strict=True):
-                if time < began or find(names[code], -2) not in heard:
+                if time < began or heard.isdisjoint([names[code], find(names[code], -2)]):
                     first, last = (state.home.zone.to_datetime(own).isoformat() for own in (time, end))
                     raise LogError(
                         f"{self._folder} has not had {names[code]!r} at {first}, but has gone on to {last}. "
