@@ -198,6 +198,15 @@ def test_an_interrupted_replay_leaves_the_zone_that_it_archived_with(hearthflow,
     assert done.stdout.endswith("2024-01-02T10:00:00.000000+04:00,M002,1,\n")
 
 
+@pytest.mark.parametrize(("home", "rejected"), [("", 1), ('[sensors.D001]\nkind = "cover"', 0)])
+def test_a_run_rejects_the_lines_that_a_replay_does(hearthflow, write, home, rejected):
+    log = "2024-01-01 10:00:00 D001 OPEN\n2024-01-01 10:01:00 D001 50\n"
+    write(home, "home.toml")
+    for line in "replay -", "run - --state state":
+        done = hearthflow(f"{line} --pipeline clean --home home.toml --json", stdin=log)
+        assert json.loads(done.stdout)["rejected"] == rejected
+
+
 def test_an_export_on_standard_input_is_refused(hearthflow):
     rows = "".join(f"2024-01-01 {hour:02}:00:00 {sensor} ON\n" for sensor in ("M001", "M002") for hour in range(24))
     done = hearthflow("run - --state state --pipeline clean", stdin=rows)

@@ -11,6 +11,7 @@ from pydantic import AfterValidator
 
 from hearthflow.engine.batch import BATCH_ROWS, EMPTY, Batch
 from hearthflow.engine.engine import Step
+from hearthflow.engine.home import Home
 from hearthflow.engine.parameters import DurationOrNever, PositiveDuration
 from hearthflow.engine.pipeline import Part
 from hearthflow.engine.times import BEFORE_ALL, SECOND, micros
@@ -89,9 +90,11 @@ class Household:
     def position_of(self, feed: Feed) -> Position:
         return self._state.ledger.positions.get(feed.name)
 
-    @property
-    def zone(self) -> str | None:
-        return self._state.ledger.zone
+    def to_read(self) -> Home:
+        """For a reader of text, on its own thread: the zone, and what the home file says of sensors."""
+        home = Home(self._state.ledger.zone)
+        home.sensors = self._state.described
+        return home
 
     @property
     def has_ended(self) -> bool:

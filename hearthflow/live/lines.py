@@ -60,9 +60,9 @@ class _Passed(Rejects):
 class LineReader:
     """One text, from its start. Give it whole lines only. If it `is_alone`, it must have the columns that are named."""
 
-    def __init__(self, name: str, room: str, options: ReadOptions, zone: str | None, is_alone: bool) -> None:
+    def __init__(self, name: str, room: str, options: ReadOptions, home: Home, is_alone: bool) -> None:
         self._is_alone = is_alone
-        self._name, self._room, self._options, self._zone = name, room, options, zone
+        self._name, self._room, self._options, self._home = name, room, options, home
         self._head, self._unread = b"", 0  # The text so far while it is short, and how much of it waits for a format.
         self._reader: Reader | None = None
         self.problem: HearthflowError | None = None  # Why no format has been found so far.
@@ -131,7 +131,7 @@ class LineReader:
             options.refuse_unmatched_columns()
         layout = replace(found.layout, date_order=order, decimal_mark=options.decimal_mark or found.layout.decimal_mark)
         self._format, self._layout, self.problem = found, layout.settled_by(cells), None
-        self._home, self._senders, self._rejects = Home(self._zone), _Listed(), _Passed()
+        self._senders, self._rejects = _Listed(), _Passed()
         source = Source(
             self._name, layout.format, iter(()), decimal_mark=layout.decimal_mark, damage_in=layout.damage_in
         )

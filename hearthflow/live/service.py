@@ -62,7 +62,9 @@ class Live:
         settings, self._options = validated(_Settings, given, "Live"), ReadOptions(**reading)
         self._folder, self._tz = named(state), tz
         self._home_file = None if home is None else Path(home).expanduser()
-        self.feeds: Sequence[Feed] = as_feeds(feeds, self._options, settings["lateness"], lambda: self._household.zone)
+        self.feeds: Sequence[Feed] = as_feeds(
+            feeds, self._options, settings["lateness"], lambda: self._household.to_read()
+        )
         if not feeds:
             raise SettingError("Give at least one feed.")
         refuse_namesakes("feed", self.feeds)

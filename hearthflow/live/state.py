@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from copy import deepcopy
 from datetime import timedelta
 from itertools import chain
 from pathlib import Path
@@ -52,6 +53,7 @@ class State:
             home_file = self._kept_home
         if home_file:
             apply_home_file(home_file, home)
+        self.described = deepcopy(home.sensors)  # By the home file alone.
         fresh = Engine(pipeline, home)
         checkpoints = checkpoints_in(folder, claim)
         newest = next(checkpoints, None)

@@ -5,6 +5,7 @@ from datetime import timedelta
 from os import PathLike
 from pathlib import Path
 
+from hearthflow.engine.home import Home
 from hearthflow.errors import LogError, SettingError, suggest
 from hearthflow.live.folder import log
 from hearthflow.live.lines import LineReader
@@ -17,16 +18,16 @@ from hearthflow.replay.replay import PathName
 
 
 def as_feeds(
-    given: Sequence[Feed | PathName], options: ReadOptions, lateness: timedelta, zone: Callable[[], str | None]
+    given: Sequence[Feed | PathName], options: ReadOptions, lateness: timedelta, home: Callable[[], Home]
 ) -> list[Feed]:
-    """`zone` is asked when the first line comes."""
+    """`home` is asked when the first line comes."""
     if wrong := [own for own in given if not (isinstance(own, str | PathLike) or hasattr(own, "read"))]:
         raise SettingError(f"A feed is a file's name, or has a name and a method read. {wrong[0]!r} is neither.")
     texts = [_path(own) for own in given if isinstance(own, str | PathLike)]
     rooms = rooms_of(texts)
 
     def reader(name: str, room: str) -> Callable[[], LineReader]:
-        return lambda: LineReader(name, room, options, zone(), is_alone=len(texts) == 1)
+        return lambda: LineReader(name, room, options, home(), is_alone=len(texts) == 1)
 
     def feed(name: PathName) -> Feed:
         if name == "-":
