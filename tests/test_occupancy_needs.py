@@ -143,6 +143,17 @@ def test_someone_who_sits_still_stays_until_another_room_or_the_front_door_sees_
     assert latest(output, "living_room/occupied", [at(2, "21:30")]) == [0]
 
 
+@pytest.mark.parametrize("silent", ["binary_sensor.front_door", HALL])
+@pytest.mark.parametrize("returns", [False, True])
+def test_an_unavailable_way_out_is_no_sign_that_someone_stayed(silent, returns):
+    rows = [*passing("binary_sensor.front_door", at(0, "18:00")), *moving(HALL, at(0, "18:00:02"), at(0, "18:01"))]
+    rows += moving("binary_sensor.living_room_motion", at(0, "18:01:20"), at(0, "19:00"), hold=10)
+    rows += [(at(0, "18:10"), silent, "unavailable"), *[(at(0, "18:15"), silent, "off")] * returns]
+    output = output_of(rows, until=at(0, "22:00"))
+    assert latest(output, "living_room/occupied", [at(0, "20:45")]) == [returns]
+    assert latest(output, "home/occupied", [at(0, "22:00")]) == [returns or silent == HALL]
+
+
 def test_a_fridge_is_no_way_in():
     pir = "binary_sensor.living_room_motion"
     rows = [

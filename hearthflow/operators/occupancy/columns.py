@@ -23,10 +23,10 @@ SINCE = len(ROLES)  # Add it to the role's column.
     SINCE_TOUCH,  # Seconds since someone worked a light, a door, a window or a button here.
     SINCE_MOVE,  # Seconds since motion last began here.
     MOVES,  # How often motion began here, as a running total that wraps at `TOTALS_WRAP`.
-    SINCE_ELSEWHERE,  # Seconds since motion began in another room; NaN if it never has.
+    SINCE_ELSEWHERE,  # Seconds since motion began in another room; NaN if it never has, or no sensor there works.
     MOVES_ELSEWHERE,  # How often it has since the last motion here.
     HANDOVER,  # 0 to 1: how usual a next room it is in which motion followed the last motion here.
-    SINCE_EXIT,  # Seconds since an outer door moved; NaN if there is none.
+    SINCE_EXIT,  # Seconds since an outer door moved; NaN if none has, or none works.
     ANYONE_HOME,  # The chance that trackers of people, or motion behind the outer doors, give the home; or 0.
     WIDTH,
 ) = range(READINGS + 2 * len(ROLES), READINGS + 2 * len(ROLES) + 9)

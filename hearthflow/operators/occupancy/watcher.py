@@ -99,6 +99,8 @@ class RoomWatcher(Stateful):
             elif use == "person":
                 known.house[0]["people"] -= known.states[code] != UNKNOWN
                 known.house[0]["home"] -= known.states[code] == ON
+            elif use == "outer_door":
+                known.house[0]["outer_doors"] -= known.states[code] != UNKNOWN
             elif use in ROLES:
                 for links in known.rooms["first"], known.sensors["next"]:
                     links[links == code] = own["next"]

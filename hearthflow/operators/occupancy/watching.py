@@ -49,7 +49,10 @@ ROOM = np.dtype(
     align=True,
 )
 HOUSE = np.dtype(
-    [(name, "i8") for name in ("due", "moves", "room", "moved", "moved_before", "exit", "inside", "people", "home")]
+    [
+        *[(name, "i8") for name in ("due", "moves", "room", "moved", "moved_before", "exit", "inside")],
+        *[(name, "i8") for name in ("people", "home", "outer_doors")],  # Counts of sensors that are available.
+    ]
 )
 
 
@@ -66,7 +69,7 @@ class Known(NamedTuple):
 
 def empty() -> tuple[Array, ...]:
     rooms, width = np.zeros(0, ROOM), READINGS + _ROLES
-    house = np.array([(NEVER, 0, -1, -NEVER, -NEVER, -NEVER, -NEVER, 0, 0)], HOUSE)
+    house = np.array([(NEVER, 0, -1, -NEVER, -NEVER, -NEVER, -NEVER, 0, 0, 0)], HOUSE)
     about_sensors = np.zeros(0, SENSOR), np.zeros(0, np.uint8), np.zeros(0, HABIT)
     about_rooms = np.zeros((0, width), np.float32), np.zeros((0, width), np.int64), np.zeros((0, 0), np.float32)
     return house, *about_sensors, rooms, *about_rooms
@@ -159,6 +162,8 @@ def _switch(known: Known, code: int, now: int, value: float, message: int, origi
         if what != REPEAT and len(known.rooms):  # The whole home is told of at its rooms' moments.
             _hear(known, 0, now)
         return
+    if use == _OUTER_DOOR:
+        house["outer_doors"] += int(state != UNKNOWN) - int(before != UNKNOWN)
     if use == _BUTTON:
         what = CHANGE if origin != SNAPSHOT and (value == value or message > 1) else REPEAT
     room = known.rooms[own["room"]]
@@ -262,10 +267,13 @@ def _describe(known: Known, place: int, now: int, grid: Grid, label_hold: int, o
     elsewhere = house["moved_before"] if house["room"] == place else house["moved"]
     row[c.SINCE_TOUCH], row[c.SINCE_MOVE] = _seconds(now, room["touched"]), _seconds(now, room["moved"])
     row[c.MOVES] = room["moves"] % c.TOTALS_WRAP
-    row[c.SINCE_ELSEWHERE] = np.nan if elsewhere == -NEVER else _seconds(now, elsewhere)
+    # The silence of a sensor that does not work is no sign that nobody passed it.
+    sees_elsewhere = elsewhere != -NEVER and _sees_another_room(known, place)
+    sees_exits = house["exit"] != -NEVER and house["outer_doors"] > 0
+    row[c.SINCE_ELSEWHERE] = _seconds(now, elsewhere) if sees_elsewhere else np.nan
     row[c.MOVES_ELSEWHERE], row[c.HANDOVER] = house["moves"] - room["home_moves"], room["handover"]
-    row[c.SINCE_EXIT] = np.nan if house["exit"] == -NEVER else _seconds(now, house["exit"])
-    is_shut_in = house["exit"] != -NEVER and house["inside"] > max(house["exit"] + _SOONEST, now - _LONGEST_STILL)
+    row[c.SINCE_EXIT] = _seconds(now, house["exit"]) if sees_exits else np.nan
+    is_shut_in = sees_exits and house["inside"] > max(house["exit"] + _SOONEST, now - _LONGEST_STILL)
     row[c.ANYONE_HOME] = _TRACKED * (house["home"] > 0) if house["people"] else _SHUT_IN * is_shut_in
     is_labelled = now - room["labelled"] <= label_hold + 1
     out.occupied[at], out.people[at] = (room["occupied"], room["people"]) if is_labelled else (np.nan, np.nan)
@@ -278,6 +286,14 @@ def _describe(known: Known, place: int, now: int, grid: Grid, label_hold: int, o
         room["due"] = min(room["due"], now + min(max((now - room["stirred"]) // 4, _SOONEST), _LATEST))
     if now - room["heard"] >= SILENCE:
         room["due"], row[: READINGS + _ROLES] = NEVER, np.nan
+
+
+@inlined
+def _sees_another_room(known: Known, here: int) -> bool:
+    for place in range(len(known.rooms)):
+        if place != here and (known.rows[place, c.MOTION] >= 0 or known.rows[place, c.PRESENCE] >= 0):
+            return True
+    return False
 
 
 @inlined
