@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from hearthflow.predictors.estimators import LightEstimator as LightEstimator
     from hearthflow.predictors.estimators import RoomEstimator as RoomEstimator
     from hearthflow.replay.replay import Replay as Replay
-    from hearthflow.replay.replay import Result as Result
+    from hearthflow.replay.result import Result as Result
     from hearthflow.replay.training import train as train
     from hearthflow.report.live import LivePage as LivePage
     from hearthflow.report.static.making import Report as Report
@@ -53,7 +53,7 @@ _MODULES = {
     "Pipeline": "engine.pipeline",
     "Replay": "replay.replay",
     "Report": "report.static.making",
-    "Result": "replay.replay",
+    "Result": "replay.result",
     "RoomEstimator": "predictors.estimators",
     "evaluate": "comparison",
     "forget": "live.forgetting",

@@ -74,7 +74,7 @@ def run_and_show(
 
     from hearthflow.cli.display import running, show_problems, show_report
     from hearthflow.cli.summary import show_summary
-    from hearthflow.replay.replay import Interrupted
+    from hearthflow.replay.result import Interrupted
 
     onlookers = [page.onlooker(history)] if page else []
     run = partial(report.replay, history) if report else history.run

@@ -1,22 +1,19 @@
 """What `--model` names: a predictor with its settings, a model file, or a pipeline of one's own."""
 
 import os
-import re
 from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
 
 from hearthflow import operators as op
 from hearthflow.engine.operator import Operator
 from hearthflow.engine.pipeline import Part, Pipeline
 from hearthflow.errors import SettingError, suggest
 from hearthflow.operators import lights
-from hearthflow.pipelines import Loader, lights_online
+from hearthflow.pipelines import Loader, lights_online, split_settings
 from hearthflow.predictors.names import MODELS
 
 _ONLINE = "lights-online"
-_is_file = os.path.isfile  # Unlike pathlib's, it takes a name that is too long for a file.
 
 
 def load_model(
@@ -27,7 +24,7 @@ def load_model(
     >>> load_model("event-lstm:window=50,balance=true").window
     50
     """
-    name, settings = _split(str(spec))
+    name, settings = split_settings(str(spec))
     loader, path = loader or Loader(), Path(os.path.expanduser(name))  # noqa: PTH111
     common = {key: value for key, value in {"horizon": horizon, "seed": seed}.items() if value is not None}
     if name in MODELS:
@@ -40,7 +37,7 @@ def load_model(
         return for_horizon(lights_online(**common | settings), horizon)
     if name.lower().endswith((".toml", ".py")) or ".py:" in name:
         return for_horizon(loader.load(str(spec)), horizon)
-    if not _is_file(path):
+    if not os.path.isfile(path):  # noqa: PTH113 (pathlib's fails on a name that is too long)
         known = [*MODELS, _ONLINE]
         hint = suggest(name, known, "" if path.suffix else None)
         raise SettingError(f"{name!r} is no model and no file. {hint}".strip())
@@ -84,9 +81,3 @@ def _replaced(part: Part, default: type[Operator], model: Part) -> Part:
     if isinstance(part, Operator):
         return model if isinstance(part, default) else part
     return type(part)(*(_replaced(inner, default, model) for inner in part.parts))
-
-
-def _split(spec: str) -> tuple[str, dict[str, Any]]:
-    name, *pairs = re.split(r"[:,]\s*([a-z_-]+)\s*=", spec) if not _is_file(spec) else [spec]
-    values = [None if value.strip().lower() == "none" else value.strip() for value in pairs[1::2]]
-    return name, {key.replace("-", "_"): value for key, value in zip(pairs[::2], values, strict=True)}

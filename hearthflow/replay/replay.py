@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from datetime import date, datetime
 from itertools import chain
 from os import PathLike
@@ -12,14 +11,12 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from hearthflow.engine.batch import EMPTY, Batch, Piece
 from hearthflow.engine.engine import Engine, Step
-from hearthflow.engine.event import Event
 from hearthflow.engine.home import Home
-from hearthflow.engine.operator import Operator
 from hearthflow.engine.parameters import Names, validated
 from hearthflow.engine.pipeline import Part, Pipeline, checked
 from hearthflow.engine.times import BEFORE_ALL, NEVER
 from hearthflow.engine.written_time import as_time
-from hearthflow.errors import HearthflowError, SettingError
+from hearthflow.errors import SettingError
 from hearthflow.evaluation.findings import gather_findings
 from hearthflow.pipelines import Loader
 from hearthflow.predictors import load_model, with_model
@@ -30,7 +27,8 @@ from hearthflow.replay.home_file import apply_home_file, unused_entries
 from hearthflow.replay.log import Log
 from hearthflow.replay.options import ReadOptions
 from hearthflow.replay.pacing import Playback, within
-from hearthflow.replay.summary import Summary, Tally
+from hearthflow.replay.result import Interrupted, Result
+from hearthflow.replay.summary import Tally
 from hearthflow.spool import Spool
 
 if TYPE_CHECKING:
@@ -53,43 +51,6 @@ class Onlooker(Protocol):
 
     def finish(self) -> None:
         """Called once the log has been run and the output is written, while the log can still be read."""
-
-
-@dataclass(frozen=True, repr=False)
-class Result:
-    """A replay's summary and output, and its operators in their final state."""
-
-    summary: Summary
-    home: Home
-    operators: list[Operator]
-    _outputs: list[Batch] | None
-
-    def to_pandas(self) -> "pd.DataFrame":
-        """The columns time, sensor, value and message."""
-        from hearthflow.replay.sinks.columns import text_table
-
-        frame: pd.DataFrame = text_table(self._kept(), self.home).to_pandas()
-        return frame
-
-    def events(self) -> Iterator[Event]:
-        """The output, with each sensor's kind and room as they were known in the end."""
-        return (event for batch in self._kept() for event in self.home.events(batch))
-
-    def __repr__(self) -> str:
-        summary = self.summary
-        return f"Result({summary.events_in:,} events in, {summary.events_out:,} out, {summary.rejected:,} rejected)"
-
-    def _kept(self) -> list[Batch]:
-        if self._outputs is None:
-            raise HearthflowError("This run did not keep its output in memory. Run it with keep=True.")
-        return self._outputs
-
-
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during a replay. `summary` covers what had run. If that is `interrupted`, no output file was written."""
-
-    def __init__(self, summary: Summary) -> None:
-        self.summary = summary
 
 
 class Chosen(NamedTuple):

@@ -6,7 +6,8 @@ from datetime import date, datetime
 from typing import TYPE_CHECKING, Any
 
 from hearthflow.comparison import Comparison, evaluate
-from hearthflow.replay.replay import PathName, Replay, Result, chosen_pipeline, read_moment
+from hearthflow.replay.replay import PathName, Replay, chosen_pipeline, read_moment
+from hearthflow.replay.result import Result
 from hearthflow.replay.sinks import ending_of, output_path
 from hearthflow.report.static.draft import Draft
 from hearthflow.report.static.following import Follower
