@@ -82,7 +82,8 @@ class EventLstm(TurnOnModel):
         return bool(fits) and all(weights[name].shape == shape for name, shape in shapes.items())
 
     def _columns(self, rows: Examples) -> Array:
-        return np.flatnonzero(np.isin(rows.traits, _TIME_TRAITS) & self.time_embedding | self.context)
+        is_context = self.context & (rows.traits != Trait.CHANGES_SINCE)  # It sees the order of events itself.
+        return np.flatnonzero(np.isin(rows.traits, _TIME_TRAITS) & self.time_embedding | is_context)
 
     def _is_heeded(self, rows: Examples) -> Array:
         run = rows.features[:, RUN_COLUMN]
