@@ -93,21 +93,6 @@ def test_labels_teach_what_the_estimate_lacks_and_it_holds_when_they_stop():
     assert balanced_accuracy(truth[600:], said(table)[600:]) > 0.95
 
 
-@pytest.mark.parametrize(("hours", "day"), [(range(24), 4), (range(9, 17), 5)])
-def test_the_last_refit_comes_once_a_silence_is_no_usual_pause(hours, day):
-    table, truth = backwards_room(7)
-    table["occupied"] = np.where((table.index < at(3, "17:00")) & table.index.hour.isin(hours), truth, np.nan)
-    refits = run(table).summary.findings["room_adaptations"]
-    assert [own["time"][:19] for own in refits if own["cause"] == "labels stopped"] == [at(day, "04:00").isoformat()]
-
-
-def test_a_room_of_gauges_is_let_go_sooner_once_it_has_trees():
-    table, count = gauges("living", 14, UNSEEN)
-    for given, ends in (table, 0.28), (table.assign(occupied=1.0 * (count[:1500] > 0)), 0.35):
-        chance, state = (said(given, result)[1500:] for result in ("chance", "occupied"))
-        assert ends <= chance[state == 1].min() < ends + 0.04
-
-
 def test_a_few_labels_that_start_late_count_at_once():
     table, truth = backwards_room(3)
     before = said(table, "chance")

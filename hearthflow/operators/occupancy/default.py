@@ -58,9 +58,8 @@ class Occupancy(RoomLearning):
     def answer(self, room: Room, moments: Moments, features: Array, taught: Taught, ctx: Context) -> Answers:
         own: DefaultRoom = room.own
         in_use, own.latest[:] = room.succession.in_use, features[-1]
-        trees = in_use.get("occupied")
-        logits = own.correction.logits(moments.time, features, taught, trees)
-        chance, occupied, changes = decide(moments, features, logits, is_a_rule(trees), trees is not None, own.verdict)
+        logits = own.correction.logits(moments.time, features, taught, in_use.get("occupied"))
+        chance, occupied, changes = decide(moments, features, logits, is_a_rule(in_use.get("occupied")), own.verdict)
         answers = {CHANCE: chance, OCCUPIED: occupied}
         if len(changes):
             answers[REASON] = np.full(len(chance), np.nan)

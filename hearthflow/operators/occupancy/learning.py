@@ -116,8 +116,7 @@ class RoomLearning(Adaptive):
         for room in self._rooms:
             if room.judged:
                 self.close_labelled_day(room, now)
-            ends_a_campaign = room.lessons.close_day(now) and room.labelled_days >= _DAYS_OF_A_CAMPAIGN
-            if ends_a_campaign and self.adapt and not room.succession.is_from_a_file:
+            elif room.labelled_days >= _DAYS_OF_A_CAMPAIGN and self.adapt and not room.succession.is_from_a_file:
                 # No label will judge a trial now, or bring the next refit.
                 room.labelled_days, rows = 0, room.lessons.recall(now, BEFORE_ALL)
                 room.succession.refit(self.models_to_refit(), rows, now, "labels stopped", self.seed, trial=False)

@@ -4,7 +4,6 @@ import numpy as np
 
 from hearthflow.arrays import Array
 from hearthflow.engine.state import Stateful
-from hearthflow.engine.times import HOUR
 from hearthflow.models.occupancy.samples import Samples
 from hearthflow.operators.adaptation.memory import EPISODE, Columns, Memory
 
@@ -20,7 +19,6 @@ class RoomLessons(Stateful):
         self._memory, self._delay, self._is_stated = memory, delay, bool(capacity)
         self._new: list[Columns] = []
         self._recent: tuple[Array, Array] | None = None
-        self._last = self._longest_pause = 0
 
     def described(self, time: Array, features: Array) -> tuple[Array, Array]:
         """For each moment, whether a label that came then would have features, and those features."""
@@ -34,16 +32,9 @@ class RoomLessons(Stateful):
         return places >= 0, rows[places.clip(0)]
 
     def add(self, time: Array, features: Array, occupied: Array, people: Array) -> None:
-        pauses = np.diff(time, prepend=self._last if self.count else time[0])
-        self._last, self._longest_pause = int(time[-1]), max(self._longest_pause, int(pauses.max()))
         number = np.arange(self.count, self.count + len(time))
         self._new.append({"time": time, "number": number, "features": features, "occupied": occupied, "people": people})
         self.count += len(time)
-
-    def close_day(self, now: int) -> bool:
-        """Whether labels have stopped: the silence since the last is far longer than any of the day's pauses."""
-        usual, self._longest_pause = self._longest_pause, 0
-        return now - self._last > HOUR + 2 * usual
 
     def make_room_for(self, people: Array) -> None:
         if not self._is_stated:

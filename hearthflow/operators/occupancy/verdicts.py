@@ -11,7 +11,6 @@ from hearthflow.operators.occupancy.columns import Moments
 
 # Below a half, since to miss someone costs more than to wait for nobody.
 STARTS, _ENDS = 0.4, 0.28
-_ENDS_ONCE_TAUGHT = 0.35  # Most of what trees still get wrong on gauges is to hold a room too long.
 _LAG_MINUTES, _SURE = 3, 3.0
 _UNSENSED = 0.2  # The highest chance with no sensor at work.
 _SECONDS_AFTER_MOTION = 60
@@ -27,7 +26,7 @@ VERDICT = np.dtype(
 
 @kernel
 def decide(
-    moments: Moments, features: Array, logits: Array, is_prompt: bool, has_trees: bool, verdicts: Array
+    moments: Moments, features: Array, logits: Array, is_prompt: bool, verdicts: Array
 ) -> tuple[Array, Array, Array]:
     """The chances, the states, and the moments at which the state changes or is first given."""
     own, chance, occupied = verdicts[0], np.empty(len(logits)), np.empty(len(logits))
@@ -35,8 +34,7 @@ def decide(
     for row in range(len(logits)):
         chance[row] = 1 / (1 + np.exp(-min(max(logits[row], -f.LIMIT), f.LIMIT)))
         minutes = (moments.time[row] - own["decided"]) / MINUTE
-        is_gauged = not (is_prompt or features[row, f.MOTION] or features[row, f.PRESENCE])
-        if own["chance"] >= 0 and is_gauged:
+        if own["chance"] >= 0 and not (is_prompt or features[row, f.MOTION] or features[row, f.PRESENCE]):
             lag = _LAG_MINUTES * max(1 - (logits[row] / _SURE) ** 2, 0)  # Gauges are noisy, and people are not.
             chance[row] += (own["chance"] - chance[row]) * lag / (lag + minutes)
         if moments.fresh[row]:
@@ -44,8 +42,7 @@ def decide(
         if not f.is_sensed(features[row]):
             chance[row] = min(chance[row], _UNSENSED)
         just_moved = moments.row[row, c.MOTION + c.SINCE] < _SECONDS_AFTER_MOTION
-        ends = _ENDS_ONCE_TAUGHT if has_trees and is_gauged else _ENDS
-        occupied[row] = chance[row] >= STARTS or (own["occupied"] == 1 and (chance[row] >= ends or just_moved))
+        occupied[row] = chance[row] >= STARTS or (own["occupied"] == 1 and (chance[row] >= _ENDS or just_moved))
         changes[row], own["occupied"] = occupied[row] != own["occupied"], occupied[row]
     return chance, occupied, np.flatnonzero(changes)
 
