@@ -97,7 +97,7 @@ def breadth(name: str) -> dict[str, str]:
 TABLES = {
     start: [*JOBS],
     month: ["auto", "evaluate", "train", "report", "demo"],
-    year: ["inspect", "clean", "lights-online", "lights", "occupancy", "run", "fleet", "datasets"],
+    year: ["inspect", "clean", "lights-online", "lights", "occupancy", "run", "state", "fleet", "datasets"],
     long: ["inspect", "clean", "csv", "jsonl", "parquet", "lights-online"],
     forms: ["inspect", "clean", "lights-online"],
     breadth: ["inspect", "csv", "lights-online", "lights", "occupancy", "run", "online-report"],

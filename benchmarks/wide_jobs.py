@@ -41,6 +41,9 @@ JOBS = {
     "occupancy": _replay("occupancy"),
     "auto": _replay("auto"),
     "run": Job("run - --pipeline clean --state state", _FOLLOW.format("clean")),
+    "state": Job(
+        "replay LOG --pipeline clean --state state", "hf.ContinuedReplay(LOG, state='state').run('clean', keep=False)"
+    ),
     "evaluate": Job("evaluate LOG", "hf.evaluate(LOG)"),
     "train": Job("train LOG --out model", "hf.train(LOG, out='model')"),
     "report": Job("report LOG", "hf.Report('report.html').replay(LOG, keep=False)"),
