@@ -77,7 +77,8 @@ class Stream:
         words = self.engine.home.messages
         # A sensor that never repeats itself must not, in time, fill the registry and stop the service for good.
         read = words.read if len(words) < MAX_MESSAGES // 2 else words.read_if_known
-        codes, values = zip(*((NUMBER, own) if type(own) is float else read(own) for own in messages), strict=True)
+        said = {own: read(own) for own in dict.fromkeys(messages) if type(own) is not float}
+        codes, values = zip(*[(NUMBER, own) if type(own) is float else said[own] for own in messages], strict=True)
         value = np.array(values)
         if self._conversions and not self._conversions.keys().isdisjoint(senders):
             value = converted(value, *np.array([self._conversions.get(own, UNCHANGED) for own in senders]).T)

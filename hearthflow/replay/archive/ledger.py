@@ -54,12 +54,14 @@ class Ledger:
             self.sinks = self.sinks | facts.get("new_sinks", {})
             self.delivered = self.records if "sinks" in facts else self.delivered
         stamps, heard = dict(facts.get("stamps", ())), self.heard
-        for row, (time, sender, message, _) in enumerate(record.entries):
-            heard[sender.name] = max(min(time, stamps.get(row, time)), heard.get(sender.name, BEFORE_ALL))
-            if time > self.last_event:
-                self.last_event, self.last_instant = time, []
-            if time == self.last_event and len(self.last_instant) < len(heard) + 1000:
-                self.last_instant.append([sender.name, message])
+        for row, (time, sender, _, _) in enumerate(record.entries):
+            stamp = min(time, stamps[row]) if row in stamps else time
+            if stamp >= heard.setdefault(sender.name, BEFORE_ALL):
+                heard[sender.name] = stamp
+        if (last := max((own.time for own in record.entries), default=BEFORE_ALL)) > self.last_event:
+            self.last_event, self.last_instant = last, []
+        self.last_instant += [[own.sender.name, own.message] for own in record.entries if own.time == self.last_event]
+        del self.last_instant[len(heard) + 1000 :]
 
     def local_clock(self) -> Zone:
         zone = Zone(self.zone)
