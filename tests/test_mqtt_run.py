@@ -166,7 +166,7 @@ def test_the_command_from_login_to_entities_and_through_a_kill(tmp_path):
             broker.publish("zigbee2mqtt/hall", '{"occupancy": true}')
             wait_for(lambda: latest("results/hall/occupied") == "ON", 600)
             assert 0 <= int(wait_for(lambda: latest("results/zigbee2mqtt/hall%20lamp/state/turn_on"))) <= 100
-            assert "motion" in wait_for(lambda: latest("results/hall/reason"))
+            wait_for(lambda: "motion" in (latest("results/hall/reason") or ""))  # It follows the state.
             broker.publish("hearthflow/pause/set", "ON")
             wait_for(lambda: latest("pause") == "ON")
             for number in range(20):
