@@ -38,7 +38,7 @@ def test_the_threshold_gives_what_was_asked_on_later_days(precision, false_alarm
     for day in range(80):
         time, chances = day * DAY + np.arange(400) * 3 * MINUTE, chance.beta(0.4, 3, (400, 1)).astype(np.float32)
         label = chance.random(chances.shape) < chances
-        outcomes += [label[row, 0] for row, _ in suggestions.due(time, chances, always) if day >= 20]
+        outcomes += [is_right for is_right in label[suggestions.due(time, chances, always)] if day >= 20]
         suggestions.review(time, chances, label, always)
         suggestions.end_day()
     if false_alarms:

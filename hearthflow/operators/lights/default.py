@@ -171,15 +171,15 @@ class Lights(LightLearning):
         # A light has this sensor from the start, so that it can be announced before its first suggestion.
         while len(self._suggest_codes) < len(self._watcher.lights):
             self._suggest_codes.append(result_of(self._watcher.lights[len(self._suggest_codes)], SUGGEST, home.sensors))
-        if not (due := self._suggestions.due(moments.time, chances, rows.is_off)):
+        places, targets = self._suggestions.due(moments.time, chances, rows.is_off).nonzero()
+        if not len(places):
             return output
         watcher, messages = self._watcher, []
         lights, forest = watcher.names(TARGET), self._succession.in_use.get("forest", {})
-        for row, target in due:
+        for row, target in zip(places.tolist(), targets.tolist(), strict=True):
             moved = trees.contributions(forest, rows, row, target)
             why = reason(moved, rows.features[row], int(rows.token[row]), lights[target], watcher)
             messages.append(home.messages.code(why))
-        places, targets = np.array(due).T
         codes = np.take(self._suggest_codes, watcher.light_of_target[targets])
         own = Batch(moments.time[places], codes, chances[places, targets].astype(float).round(6), messages)
         after_their_moment = moments.light_is_off.sum(axis=1).cumsum()[places]

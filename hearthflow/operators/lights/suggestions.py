@@ -54,10 +54,9 @@ class Suggestions(Stateful):
     def learned(self) -> Weights:
         return {"outcomes": self._outcomes, "totals": self._totals}
 
-    def due(self, time: Array, chances: Array, is_off: Array) -> list[tuple[int, int]]:
-        """The rows and targets to suggest."""
-        rows, targets = self._reticence.allowed(time, is_off & (chances >= self.threshold)).nonzero()
-        return list(zip(rows.tolist(), targets.tolist(), strict=True))
+    def due(self, time: Array, chances: Array, is_off: Array) -> Array:
+        """[row, target]: whether to suggest it."""
+        return self._reticence.allowed(time, is_off & (chances >= self.threshold))
 
     def review(self, time: Array, chances: Array, label: Array, counts: Array) -> None:
         _count(time, chances, label, counts, self._horizon, self._would_be_quiet, self._outcomes)
